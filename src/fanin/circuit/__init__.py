@@ -1,0 +1,1 @@
+"""A frozen integer graph, its fast evaluator, and the model file that holds it."""

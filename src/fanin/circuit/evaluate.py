@@ -1,0 +1,61 @@
+"""Running a circuit on many rows at once."""
+
+import numpy as np
+
+from fanin.arrays import Array
+from fanin.circuit.graph import MOST_TABLE_INPUTS, Circuit, Table, Test
+from fanin.circuit.planes import TestBank, accumulate, look_up, plane_words
+from fanin.errors import FaninError
+
+_CHUNK_ROWS = 4096
+
+
+class Evaluator:
+    """Takes words as a (rows, inputs) integer array, each within its input's range."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit = circuit
+        tests = {i: node for i, node in enumerate(circuit.nodes) if isinstance(node, Test)}
+        tables = {i: node for i, node in enumerate(circuit.nodes) if isinstance(node, Table)}
+        self._tests = TestBank(list(tests.values()))
+        # Planes: the tests, one that stays off for the spare pins of small tables, the tables.
+        self._first_table = len(tests) + 1
+        plane_of = {node: plane for plane, node in enumerate([*tests, -1, *tables])}
+        self._pins = np.full((len(tables), MOST_TABLE_INPUTS), len(tests), np.int64)
+        for row, table in zip(self._pins, tables.values(), strict=True):
+            row[: len(table.sources)] = [plane_of[source] for source in table.sources]
+        self._entries = np.array([table.entries for table in tables.values()], np.uint64)
+        self._biases = np.array([[total.bias] for total in circuit.sums], np.int64)
+        self._terms = []
+        for total in circuit.sums:
+            terms = [
+                (plane_of[source], shift)
+                for source, weight in zip(total.sources, total.weights, strict=True)
+                for shift in range(weight.bit_length())
+                if weight >> shift & 1
+            ]
+            self._terms.append(tuple(np.array(terms, np.int64).reshape(-1, 2).T.copy()))
+
+    def _planes(self, words: Array) -> Array:
+        words = np.ascontiguousarray(words, np.uint8 if words.dtype == np.uint8 else np.int64)
+        planes = np.zeros((self._first_table + len(self._pins), plane_words(len(words))), np.uint64)
+        self._tests.run(words, planes)
+        look_up(planes, self._pins, self._entries, planes[self._first_table :])
+        return planes
+
+    def sums(self, words: Array) -> Array:
+        """(rows, sums): the class scores, or the one regression word."""
+        if words.ndim != 2 or words.shape[1] != len(self.circuit.inputs):
+            raise FaninError(
+                f"Give words of shape (rows, {len(self.circuit.inputs)}), not {words.shape}."
+            )
+        sums = np.repeat(self._biases, len(words), axis=1)
+        for start in range(0, len(words), _CHUNK_ROWS):
+            planes = self._planes(words[start : start + _CHUNK_ROWS])
+            for (sources, shifts), totals in zip(self._terms, sums, strict=True):
+                accumulate(planes, sources, shifts, totals[start : start + _CHUNK_ROWS])
+        return sums.T
+
+    def answers(self, sums: Array) -> Array:
+        """What `out_data` holds for each row of `sums`."""
+        return np.asarray(sums.argmax(axis=1)) if self.circuit.classifies else sums[:, 0]

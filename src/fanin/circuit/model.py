@@ -1,0 +1,70 @@
+"""A trained model: a circuit, and what its input and output words mean."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fanin.arrays import Array
+from fanin.circuit.evaluate import Evaluator
+from fanin.circuit.graph import Circuit, Input
+from fanin.data.dataset import Dataset
+from fanin.data.labels import Label
+from fanin.data.port import Port
+from fanin.errors import FaninError
+
+
+@dataclass(frozen=True)
+class Classes:
+    """`out_data` indexes `names`. Probabilities are softmax(temperature * sums)."""
+
+    names: tuple[Label, ...]
+    temperature: float
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """The value is `out_data`, in two's complement, divided by 2**frac_bits."""
+
+    frac_bits: int
+
+
+def input_nodes(port: Port) -> tuple[Input, ...]:
+    return tuple(Input(word.width, word.signed) for word in port.formats)
+
+
+@dataclass(frozen=True)
+class Model:
+    port: Port
+    circuit: Circuit
+    output: Classes | Quantity
+    # The name of the predicted column, and the FPGA family that the tables were sized for.
+    label: str
+    family: str
+
+    def __post_init__(self) -> None:
+        if isinstance(self.output, Classes):
+            fits = len(self.output.names) == len(self.circuit.sums) > 1
+            fits &= math.isfinite(self.output.temperature) and self.output.temperature > 0
+        else:
+            fits = not self.circuit.classifies and abs(self.output.frac_bits) < 1100
+        if not fits or input_nodes(self.port) != self.circuit.inputs:
+            raise FaninError("the circuit does not match the model's inputs and output")
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.circuit)
+
+    def sums(self, data: Dataset) -> Array:
+        return self.evaluator.sums(self.port.encode(data))
+
+    def predict(self, data: Dataset) -> Array:
+        """Each row's class index, or its value."""
+        return self.predict_words(self.port.encode(data))
+
+    def predict_words(self, words: Array) -> Array:
+        answers = self.evaluator.answers(self.evaluator.sums(words))
+        if isinstance(self.output, Classes):
+            return answers
+        return np.asarray(np.ldexp(answers.astype(float), -self.output.frac_bits))

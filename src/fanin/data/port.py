@@ -1,0 +1,156 @@
+"""The input port: which bits of `in_data` hold what, and rows as its words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from fanin.arrays import Array
+from fanin.data.dataset import Dataset, as_text
+from fanin.data.fields import Field, Format
+from fanin.data.numbers import is_missing, numbers_in
+from fanin.data.spelling import Spellings
+from fanin.errors import FaninError, listing
+
+
+@dataclass(frozen=True)
+class Port:
+    """From bit 0 up: a word for each field, then a flag for each field that may be missing."""
+
+    fields: tuple[Field, ...]
+    # Where each field stood among the training table's input columns, and how many those were.
+    positions: tuple[int, ...]
+    columns: int
+    # Whether the names are the user's own.
+    named: bool
+
+    def __post_init__(self) -> None:
+        inside = all(0 <= position < self.columns for position in self.positions)
+        fit = all(len(f.categories or ()) <= 1 << f.format.width for f in self.fields)
+        if not (self.fields and inside and fit and len(self.positions) == len(self.fields)):
+            raise FaninError("the fields do not match their columns")
+
+    @cached_property
+    def flags(self) -> dict[int, int]:
+        """Field index to the index of the word that says it is missing."""
+        flagged = [index for index, field in enumerate(self.fields) if field.may_be_missing]
+        return {field: len(self.fields) + rank for rank, field in enumerate(flagged)}
+
+    @cached_property
+    def formats(self) -> tuple[Format, ...]:
+        return tuple(field.format for field in self.fields) + (Format(1),) * len(self.flags)
+
+    @cached_property
+    def ranges(self) -> Array:
+        """(2, words): the least and the greatest value of each word."""
+        return np.array([word.range for word in self.formats], np.int64).T.copy()
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """Bytes where they are enough, since images are large."""
+        fits = self.ranges.min() >= 0 and self.ranges.max() < 256
+        return np.dtype(np.uint8 if fits else np.int64)
+
+    @property
+    def category_names(self) -> list[str]:
+        """The columns whose cells must be read as written."""
+        return [field.name for field in self.fields if field.categories is not None]
+
+    def describe(self) -> list[dict[str, Any]]:
+        """The `inputs` of report.json."""
+        lsbs = [0, *accumulate(word.width for word in self.formats)]
+        return [
+            {"name": field.name, "lsb": lsbs[index], **vars(field.format)}
+            | ({} if field.categories is None else {"categories": list(field.categories)})
+            | ({"missing_bit": lsbs[self.flags[index]]} if field.may_be_missing else {})
+            for index, field in enumerate(self.fields)
+        ]
+
+    def encode(self, data: Dataset) -> Array:
+        """(rows, words) of `dtype`. A missing value has the word 0 and its flag set."""
+        columns = self._locate(data)
+        matrix = data.cells
+        if isinstance(matrix, np.ndarray) and self._only_numbers:
+            whole = columns == self.positions and self.columns == len(self.fields) == len(data.names)
+            chosen = matrix if whole else matrix[:, columns]
+            if chosen.dtype == np.uint8 == self.dtype and not self._frac_bits.any():
+                return np.minimum(chosen, self._greatest_bytes, order="C")
+            if np.isfinite(chosen).all():
+                return self._quantise(chosen, slice(None))
+        words = np.zeros((len(self.formats), len(data)), self.dtype)
+        for index, column in enumerate(columns):
+            words[index], missing = self._encode_column(data, column, index)
+            if index in self.flags:
+                words[self.flags[index]] = missing
+            elif missing.any():
+                problem = (
+                    "the value is missing, but none was in training, so the hardware has no "
+                    "flag for that. Fill it in, or train on rows that have such gaps."
+                )
+                raise data.refuse(column, missing, problem)
+        return np.ascontiguousarray(words.T)
+
+    @cached_property
+    def _only_numbers(self) -> bool:
+        return not self.flags and all(field.categories is None for field in self.fields)
+
+    @cached_property
+    def _frac_bits(self) -> Array:
+        return np.array([word.frac_bits for word in self.formats])
+
+    @cached_property
+    def _greatest_bytes(self) -> Array:
+        return np.asarray(self.ranges[1], np.uint8)
+
+    def _locate(self, data: Dataset) -> tuple[int, ...]:
+        if self.named and data.has_header:
+            remedy = "The model needs it: add the column, or correct its name."
+            columns = tuple(data.find(field.name, remedy) for field in self.fields)
+            if len(set(columns)) == len(columns):
+                return columns
+            twins = [f.name for f, c in zip(self.fields, columns, strict=True) if columns.count(c) > 1]
+            raise FaninError(f"{data.source} has one column for {listing(twins)}. Give each.")
+        if data.has_header and all(data.spellings.find(f.name) is not None for f in self.fields):
+            return tuple(data.find(field.name, "") for field in self.fields)
+        if len(data.names) != self.columns:
+            raise FaninError(
+                f"{data.source} has {len(data.names)} columns, but the model takes {self.columns}, "
+                "and without names on both sides they are matched by position. Give just those, "
+                f"or a header with the names {listing(field.name for field in self.fields)}."
+            )
+        return self.positions
+
+    def _quantise(self, values: Array, which: slice) -> Array:
+        """(rows, n) finite numbers as the n words `which`, a few rows at a time to stay in cache."""
+        scale = np.ldexp(1.0, self._frac_bits[which])
+        low, high = self.ranges[:, which].astype(float)
+        words = np.empty(values.shape, self.dtype)
+        rows = 1 + 2**16 // values.shape[1]
+        with np.errstate(over="ignore"):
+            for start in range(0, len(values), rows):
+                scaled = np.floor(values[start : start + rows] * scale)
+                words[start : start + rows] = np.clip(scaled, low, high, out=scaled)
+        return words
+
+    def _encode_column(self, data: Dataset, column: int, index: int) -> tuple[Array, Array]:
+        categories = self.fields[index].categories
+        if categories is None:
+            values = numbers_in(data, column)
+            missing = np.isnan(values)
+            known = np.where(missing, 0, values)[:, None]
+            return self._quantise(known, slice(index, index + 1))[:, 0], missing
+        text, spellings = as_text(data.column(column)), Spellings(categories)
+        indices = np.full(len(text.values), -1)
+        for code, value in enumerate(text.values):
+            if (found := spellings.find(value)) is not None:
+                indices[code] = found
+            elif not is_missing(value):
+                problem = (
+                    f"the category {value[:60]!r} was not in the training data. "
+                    f"Use one of {listing(categories)}, or train again with it."
+                )
+                raise data.refuse(column, text.codes == code, problem)
+        words = indices[text.codes]
+        return np.maximum(words, 0), words < 0

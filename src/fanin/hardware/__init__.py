@@ -1,0 +1,1 @@
+"""From a circuit to LUTs, to Verilog, and through the tools that check it."""

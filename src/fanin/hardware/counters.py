@@ -1,0 +1,54 @@
+"""Collection units in hardware: a tree of counters and carry adders."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from fanin.hardware.counter_plan import Step, plan, slots
+from fanin.hardware.families import Family
+from fanin.hardware.netlist import ONE, ZERO, Net, Netlist, count_bit
+
+_count_bit = cache(count_bit)
+
+
+def weighted_sum(
+    netlist: Netlist, terms: Iterable[tuple[Net, int]], bias: int, width: int, family: Family
+) -> list[Net]:
+    """`bias` plus the weight of each net that is on, in `width` bits of two's complement."""
+    terms = list(terms)
+    bias += sum(weight for net, weight in terms if net == ONE)
+    terms = [(net, weight) for net, weight in terms if net > ONE]
+    most = bias + sum(weight for _, weight in terms)
+    columns = width if bias < 0 else min(width, most.bit_length())
+    # Each column lists (how many steps deep, net). Taking the shallowest first keeps a tree.
+    heap = [
+        [(0, net) for net, weight in [*terms, (ONE, bias)] if weight >> place & 1]
+        for place in range(columns)
+    ]
+    for step in plan(tuple(map(len, heap)), family):
+        taken = []
+        for column, count in zip(heap[step.column :], step.takes, strict=False):
+            column.sort(key=lambda bit: bit[0])
+            taken.append(column[:count])
+            del column[:count]
+        depth = 1 + max(depth for bits in taken for depth, _ in bits)
+        outputs = _add(netlist, step, [[net for _, net in bits] for bits in taken])
+        for column, net in zip(heap[step.column :], outputs, strict=False):
+            column.append((depth, net))
+    return [column[0][1] if column else ZERO for column in heap] + [ZERO] * (width - columns)
+
+
+def counter_area(bits: int, family: Family) -> int:
+    """The LUTs that count so many bits of equal weight."""
+    heights = (bits,) + (0,) * (bits.bit_length() - 1)
+    return sum(step.width for step in plan(heights, family))
+
+
+def _add(netlist: Netlist, step: Step, taken: list[list[Net]]) -> list[Net]:
+    if not step.groups:
+        nets = [net for column in taken for net in column]
+        return [netlist.table(nets, _count_bit(step.takes, place)) for place in range(step.gives)]
+    inputs = [
+        taken[column].pop() if column < step.width and taken[column] else ZERO
+        for column in slots(step.groups, step.width)
+    ]
+    return list(netlist.adder(step.groups, inputs, step.width)[: step.gives])

@@ -1,0 +1,64 @@
+"""Running a testbench in Icarus or Verilator."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fanin.errors import FaninError
+from fanin.hardware import tools
+from fanin.hardware.testbench import Testbench
+
+# Simulator to the programs that it needs.
+SIMULATORS = {"icarus": ("iverilog", "vvp"), "verilator": ("verilator", "make", "g++")}
+# LUTs times rows, beyond which Verilator's compile time pays for itself.
+_LONG_RUN = 20_000_000
+
+
+class NoSimulatorError(FaninError):
+    pass
+
+
+@dataclass(frozen=True)
+class Outcome:
+    simulator: str
+    passed: bool
+    # What the testbench printed.
+    details: str
+
+
+def choose_simulator(wanted: str | None, work: int) -> str:
+    order = [wanted] if wanted else sorted(SIMULATORS, reverse=work > _LONG_RUN)
+    if wanted and wanted not in SIMULATORS:
+        raise FaninError(f"simulator must be 'icarus' or 'verilator', not {wanted!r}.")
+    for name in order:
+        if all(map(tools.find, SIMULATORS[name])):
+            return name
+    packages = "verilator make g++" if wanted == "verilator" else "iverilog"
+    raise NoSimulatorError(
+        f"{wanted.title() if wanted else 'A simulator'} is not installed. "
+        f"Get it with {tools.install_hint(packages)}."
+    )
+
+
+def simulate(rtl: Mapping[str, bytes], bench: Testbench, simulator: str) -> Outcome:
+    sources = {f"rtl/{name}": text for name, text in rtl.items()}
+    program, *others = (tools.find(name) or name for name in SIMULATORS[simulator])
+    with tools.workspace(sources | bench.files) as folder:
+        if simulator == "icarus":
+            version = tools.run([program, "-V"], folder)
+            options = ["-g2005", "-s", "testbench", "-o", "bench"]
+            tools.run([program, *options, "testbench.v", *sources], folder)
+            output = tools.run([others[0], "-n", "bench"], folder)
+        else:
+            version = tools.run([program, "--version"], folder)
+            options = ["--binary", "-j", "0", "--top-module", "testbench", "-o", "bench"]
+            options += ["-Wno-fatal", "-MAKEFLAGS", "OPT_FAST=-O0"]
+            tools.run([program, *options, "testbench.v", *sources], folder)
+            output = tools.run([str(folder / "obj_dir" / "bench")], folder)
+    lines = re.findall(r"^(?:clock|PASS|FAIL) .*", output, re.MULTILINE)
+    number = re.search(r"\d+\.\d+", version)
+    return Outcome(
+        f"{simulator.title()} {number[0] if number else ''}".strip(),
+        passed=lines == [f"PASS {bench.rows} rows"],
+        details="\n".join(lines) or "The simulation ended without a verdict.",
+    )

@@ -1,0 +1,18 @@
+"""Sizes past which input is refused. docs/reference.md lists them for users."""
+
+from fanin.errors import FaninError
+
+COLUMNS = 20_000
+CLASSES = 1_000
+CATEGORIES = 1_024
+LUTS = 100_000
+MODEL_BYTES = 256 << 20
+DATA_BYTES = 8 << 30
+VECTORS = 1_000_000
+# Every word is then exact in a float64.
+WORD_BITS = 53
+
+
+def check(what: str, count: int, limit: int, remedy: str) -> None:
+    if count > limit:
+        raise FaninError(f"{what}: {count:,} is over the limit of {limit:,}. {remedy}")

@@ -1,0 +1,73 @@
+"""Training rows as input words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fanin.arrays import Array, kernel
+
+_HELD_OUT_SHARE = 0.125
+_MOST_HELD_OUT = 5000
+# Fewer rows than this say too little to be worth holding out.
+_LEAST_HELD_OUT = 8
+
+
+@dataclass(frozen=True)
+class Rows:
+    words: Array
+    # A class index or a value for each row, or (rows, classes) probabilities.
+    target: Array
+    weight: Array
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def __getitem__(self, rows: Array | slice) -> "Rows":
+        return Rows(self.words[rows], self.target[rows], self.weight[rows])
+
+
+def canonical(rows: Rows) -> Rows:
+    """Merge equal rows, and shuffle by a hash of their contents.
+
+    The model then depends neither on the order of rows nor on whether one is repeated or
+    weighted, and no held-out row has a twin in training.
+    """
+    seeds = (rows.target.astype(float) + 0.0).view(np.uint64)
+    hashes = _hash_rows(np.ascontiguousarray(rows.words).view(np.uint8), seeds)
+    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+    weight = np.bincount(group, rows.weight)
+    return Rows(rows.words[first], rows.target[first], (weight / weight.mean()).astype(np.float32))
+
+
+@kernel
+def _hash_rows(raw: Array, seeds: Array) -> Array:
+    keys = np.empty(raw.shape[1], np.uint64)
+    for place in range(len(keys)):
+        keys[place] = _mix(np.uint64(place + 1))
+    hashes = np.empty(len(raw), np.uint64)
+    for row in range(len(raw)):
+        total = _mix(seeds[row])
+        for place in range(len(keys)):
+            total += keys[place] * np.uint64(raw[row, place])
+        hashes[row] = _mix(total)
+    return hashes
+
+
+@kernel
+def _mix(value: np.uint64) -> np.uint64:
+    for _ in range(3):
+        value = (value ^ value >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
+    return value
+
+
+def hold_out(rows: Rows, classifies: bool, rng: np.random.Generator) -> tuple[Rows, Rows | None]:
+    """Split into rows to train on and rows to judge by. Every class keeps most of its rows."""
+    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(rows))
+    held = np.zeros(len(rows), bool)
+    order = rng.permutation(len(rows))
+    order = order[np.argsort(rows.target[order], kind="stable")]
+    # Evenly spaced through the rows in order of target, so the split is stratified.
+    held[order[np.diff(np.floor(np.arange(len(rows) + 1) * share + rng.random())) > 0]] = True
+    if classifies:
+        held &= np.bincount(rows.target)[rows.target] > 2
+    return (rows[~held], rows[held]) if held.sum() >= _LEAST_HELD_OUT else (rows, None)

@@ -1,0 +1,270 @@
+"""The kernels that refit one table: which signals its pins read, and what its entries are.
+
+A table splits the rows into 64 cells, one for each address. Given how much each row would gain
+from the table being on, the best entry of a cell is the sign of its summed gain, and the merit
+of the table is the sum of those sums' sizes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fanin.arrays import Array, kernel
+
+# Sums of whole-number gains must fit an int16, which is what makes the search fast.
+MOST_DRAWS = 32000
+_CELLS = 64
+_GOLDEN = 0.6180339887498949
+
+
+class Market(NamedTuple):
+    """What it costs to read each signal. The kernels keep `uses` and `room` up to date."""
+
+    # LUTs for each signal, paid only by its first reader.
+    cost: Array
+    uses: Array
+    # The loss that one LUT must save, and (one element) how many more may be bought.
+    price: float
+    room: Array
+
+
+class Search(NamedTuple):
+    fan_in: int
+    # The most pins to change, and how finely the rows' gains are rounded for that.
+    swaps: int
+    draws: int
+    # In 0..1: where the systematic sampling starts.
+    phase: float
+
+
+@kernel
+def _addresses(bits: Array, pins: Array, cells: Array) -> None:
+    a, b, c = np.uint64(pins[0]), np.uint64(pins[1]), np.uint64(pins[2])
+    d, e, f = np.uint64(pins[3]), np.uint64(pins[4]), np.uint64(pins[5])
+    for row in range(len(cells)):
+        x = bits[row]
+        cells[row] = x[a] | x[b] << 1 | x[c] << 2 | x[d] << 3 | x[e] << 4 | x[f] << 5
+
+
+@kernel
+def _round_gains(gain: Array, scale: float, phase: float, rows: Array, whole: Array) -> int:
+    """Systematic sampling: list the rows whose scaled gain does not round to 0."""
+    running, drawn, count = phase, 0, 0
+    for row in range(len(gain)):
+        running += abs(gain[row]) * scale
+        size = int(running) - drawn
+        drawn += size
+        rows[count], whole[count] = row, size if gain[row] > 0 else -size
+        count += size > 0
+    return count
+
+
+@kernel
+def _histogram(
+    bits: Array, cells: Array, rows: Array, whole: Array, totals: Array, sums: Array
+) -> None:
+    """totals[cell] = the summed gain there; sums[cell, s] = the part of it where s is on."""
+    totals[:] = 0
+    sums[:] = 0
+    # Rows wait until their cell has four, which saves three passes over that cell's sums.
+    waiting, count = np.empty((_CELLS, 4), np.int64), np.zeros(_CELLS, np.int64)
+    for k in range(len(rows)):
+        cell = cells[rows[k]]
+        totals[cell] += whole[k]
+        queue = waiting[cell]
+        queue[count[cell]] = k
+        count[cell] = (count[cell] + 1) & 3
+        if count[cell] == 0:
+            out = sums[cell]
+            a, b = bits[rows[queue[0]]], bits[rows[queue[1]]]
+            c, d = bits[rows[queue[2]]], bits[rows[queue[3]]]
+            wa, wb, wc, wd = whole[queue[0]], whole[queue[1]], whole[queue[2]], whole[queue[3]]
+            for s in range(len(out)):
+                out[s] += np.int16(wa * a[s] + wb * b[s] + wc * c[s] + wd * d[s])
+    for cell in range(_CELLS):
+        out = sums[cell]
+        for k in waiting[cell, : count[cell]]:
+            a, wa = bits[rows[k]], whole[k]
+            for s in range(len(out)):
+                out[s] += np.int16(wa * a[s])
+
+
+@kernel
+def _merits(totals: Array, sums: Array, pin: int, merit: Array) -> None:
+    """merit[s] = the table's merit if signal s took over `pin`."""
+    merit[:] = 0
+    for cell in range(_CELLS):
+        if not cell >> pin & 1:
+            low, high = sums[cell], sums[cell | 1 << pin]
+            total = np.int16(totals[cell] + totals[cell | 1 << pin])
+            for s in range(len(merit)):
+                on = np.int16(low[s] + high[s])
+                merit[s] += np.int16(np.int16(abs(on)) + np.int16(abs(np.int16(total - on))))
+
+
+@kernel
+def _rewire(
+    bits: Array, gain: Array, pins: Array, cells: Array, market: Market, search: Search, turn: int
+) -> None:
+    """Make the best swaps of one pin, each while it pays for the LUTs that it brings in."""
+    mass = 0.0
+    for row in range(len(gain)):
+        mass += abs(gain[row])
+    if not mass > 1e-25:
+        return
+    signals, scale = bits.shape[1], search.draws / mass
+    rows, whole = np.empty(len(gain) + 1, np.uint32), np.empty(len(gain) + 1, np.int16)
+    totals, sums = np.empty(_CELLS, np.int16), np.empty((_CELLS, signals), np.int16)
+    merit, charge = np.empty(signals, np.int16), np.empty(signals, np.float32)
+    # Merit counts a cell's gain twice: once for on, and once against off.
+    price = np.float32(min(2 * market.price * scale, 1e6))
+    for swap in range(search.swaps):
+        phase = (search.phase + (turn * search.swaps + swap) * _GOLDEN) % 1
+        count = _round_gains(gain, scale, phase, rows, whole)
+        _histogram(bits, cells, rows[:count], whole, totals, sums)
+        for s in range(signals):
+            cost = market.cost[s] if market.uses[s] <= 0 else 0
+            charge[s] = price * cost if cost <= market.room[0] else np.float32(1e30)
+        best, best_pin, best_signal = 0.5, -1, -1
+        for cell in range(_CELLS):
+            best += abs(totals[cell])
+        for pin in range(search.fan_in):
+            _merits(totals, sums, pin, merit)
+            now = pins[pin]
+            refund = price * market.cost[now] if market.uses[now] == 1 else np.float32(0)
+            for s in range(signals):
+                if merit[s] - charge[s] + refund > best and s != now:
+                    best, best_pin, best_signal = merit[s] - charge[s] + refund, pin, s
+        if best_pin < 0:
+            return
+        if market.uses[best_signal] <= 0:
+            market.room[0] -= market.cost[best_signal]
+        market.uses[pins[best_pin]] -= 1
+        market.uses[best_signal] += 1
+        pins[best_pin] = best_signal
+        for row in range(len(cells)):
+            bit = bits[row, np.uint64(best_signal)]
+            cells[row] = cells[row] & ~(1 << best_pin) | bit << best_pin
+
+
+@kernel
+def _cell_sums(cells: Array, values: Array) -> Array:
+    sums = np.zeros(_CELLS)
+    for row in range(len(cells)):
+        sums[cells[row]] += values[row]
+    return sums
+
+
+@kernel
+def _best_entries(gains: Array) -> np.uint64:
+    """On where a cell gains. A cell that no row reached follows the cells one pin away."""
+    entries = np.uint64(0)
+    for cell in range(_CELLS):
+        vote = gains[cell]
+        if vote == 0:
+            for pin in range(6):
+                vote += gains[cell ^ 1 << pin]
+        entries |= np.uint64(vote > 0) << np.uint64(cell)
+    return entries
+
+
+@kernel
+def _where_on(entries: np.uint64, value: float, otherwise: float) -> Array:
+    table = np.empty(_CELLS, np.float32)
+    for cell in range(_CELLS):
+        table[cell] = value if entries >> np.uint64(cell) & np.uint64(1) else otherwise
+    return table
+
+
+@kernel
+def refit_table(bits: Array, gain: Array, pins: Array, market: Market, search: Search) -> np.uint64:
+    """Change `pins` in place and return the entries. `bits` is (rows, signals), 0 or 1."""
+    cells = np.empty(len(gain), np.uint8)
+    _addresses(bits, pins, cells)
+    _rewire(bits, gain, pins, cells, market, search, 0)
+    return _best_entries(_cell_sums(cells, gain))
+
+
+@kernel
+def refit_votes(
+    bits: Array,
+    weight: Array,
+    target: Array,
+    odds: Array,
+    step: float,
+    pins: Array,
+    entries: Array,
+    market: Market,
+    search: Search,
+) -> None:
+    """Refit tables of one class in turn. One that is on multiplies the class's odds by e**step."""
+    cells, gain = np.empty(len(odds), np.uint8), np.empty(len(odds), np.float32)
+    half_step, one = np.float32(np.exp(step / 2)), np.float32(1)
+    for table in range(len(pins)):
+        _addresses(bits, pins[table], cells)
+        factor = _where_on(entries[table], np.exp(-step), 1.0)
+        for row in range(len(odds)):
+            odds[row] *= factor[cells[row]]
+        for row in range(len(odds)):
+            chance = one - one / (one + odds[row] * half_step)
+            gain[row] = weight[row] * np.float32(step) * (target[row] - chance)
+        _rewire(bits, gain, pins[table], cells, market, search, table)
+        entries[table] = _best_entries(_cell_sums(cells, gain))
+        factor = _where_on(entries[table], np.exp(step), 1.0)
+        for row in range(len(odds)):
+            odds[row] *= factor[cells[row]]
+
+
+@kernel
+def refit_terms(
+    bits: Array,
+    weight: Array,
+    residual: Array,
+    pins: Array,
+    entries: Array,
+    shifts: Array,
+    most_shift: int,
+    market: Market,
+    search: Search,
+) -> None:
+    """Refit regression tables in turn, and their weights too unless `most_shift` is negative.
+
+    The bias is free, so a table is on where the mean residual is nearer the upper of two levels.
+    """
+    cells, gain = np.empty(len(weight), np.uint8), np.empty(len(weight), np.float32)
+    for table in range(len(pins)):
+        _addresses(bits, pins[table], cells)
+        step = float(1 << shifts[table])
+        added = _where_on(entries[table], step, 0.0)
+        mean, share, total = 0.0, 0.0, 0.0
+        for row in range(len(weight)):
+            residual[row] += added[cells[row]]
+            mean += weight[row] * residual[row]
+            share += weight[row] * added[cells[row]] / step
+            total += weight[row]
+        mean, share = mean / total, share / total
+        middle = mean + (step * (0.5 - share) if 0 < share < 1 else 0.0)
+        for row in range(len(weight)):
+            gain[row] = weight[row] * step * (residual[row] - middle)
+        _rewire(bits, gain, pins[table], cells, market, search, table)
+        sizes, gains = _cell_sums(cells, weight), _cell_sums(cells, gain)
+        for _ in range(3):
+            entries[table] = _best_entries(gains)
+            on = _where_on(entries[table], 1.0, 0.0)
+            size_on, gain_on, gain_all = 0.0, 0.0, 0.0
+            for cell in range(_CELLS):
+                size_on += on[cell] * sizes[cell]
+                gain_on += on[cell] * gains[cell]
+                gain_all += gains[cell]
+            if not 1e-9 < size_on / total < 1 - 1e-6:
+                break
+            if most_shift >= 0:
+                gap = (gain_on / size_on - (gain_all - gain_on) / (total - size_on)) / step
+                shifts[table] = min(max(int(np.log2(max(gap, 1.0) / 0.75)), 0), most_shift)
+            moved = mean + (1 << shifts[table]) * (0.5 - size_on / total) - middle
+            middle += moved
+            for cell in range(_CELLS):
+                gains[cell] -= moved * step * sizes[cell]
+        added = _where_on(entries[table], float(1 << shifts[table]), 0.0)
+        for row in range(len(weight)):
+            residual[row] -= added[cells[row]]

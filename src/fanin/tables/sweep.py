@@ -1,0 +1,134 @@
+"""One pass over a network, refitting each of its tables."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from fanin.arrays import Array
+from fanin.circuit.planes import look_up
+from fanin.hardware.truth import variables
+from fanin.tables.board import Board, vote_change
+from fanin.tables.losses import Loss, Sample
+from fanin.tables.network import Network, Tables
+from fanin.tables.sampling import draw_rows
+from fanin.tables.search import MOST_DRAWS, Market, Search, refit_table
+from fanin.workers import Workers
+
+# So many refits start from the same state, and may run at once. The number is fixed, so that
+# the model does not depend on how many threads there are.
+_ROUND = 4
+
+
+@dataclass
+class Sweep:
+    """`network` must number its signals as `board` does."""
+
+    network: Network
+    board: Board
+    loss: Loss
+    # LUTs for each signal; the most that all those in use may cost; and the share of the loss
+    # that one LUT must save.
+    cost: Array
+    allowance: int
+    price: float
+    fan_in: int
+    swaps: int
+    sample_rows: int
+    rng: np.random.Generator
+    workers: Workers
+
+    def refit_voting(self, block: int) -> None:
+        """Each unit's tables go in blocks of `block`, which share one sample of rows."""
+        voting = self.network.voting
+        queues = []
+        for unit in np.unique(voting.unit):
+            tables = np.flatnonzero(voting.unit == unit)
+            queues.append(np.array_split(tables, -(-len(tables) // block)))
+        for layer in zip_longest(*queues):
+            blocks = [layer[i] for i in self.rng.permutation(len(layer)) if layer[i] is not None]
+            for start in range(0, len(blocks), _ROUND):
+                jobs = self._jobs(blocks[start : start + _ROUND], self.sample_rows)
+                for moved in self.workers.map(lambda job: self._refit_block(*job), jobs):
+                    self.loss.settle(moved)
+
+    def refit_shared(self) -> None:
+        """Refit every shared table on one sample. This leaves `board` and `loss` out of date."""
+        need = self.loss.need(None)
+        need += self.loss.weight * np.float32(0.02 * need.mean())
+        rows, weight = draw_rows(need, self.loss.weight, 2 * self.sample_rows, self.rng.random())
+        loss, planes = self.loss.on_rows(rows, weight), self.board.planes_of(rows)
+        first, shared = self.board.first_shared, self.network.shared
+        bits = self.board.bits(rows, first)
+        order = self.rng.permutation(len(shared))
+
+        def refit(job: tuple[Array, Market, Search]) -> tuple[Array, Array, Array]:
+            table, market, search = int(job[0]), job[1], job[2]
+            units, changes = self._flip_effects(planes, first + table, len(rows))
+            before = _as_bytes(planes[first + table], len(rows))
+            gain = loss.saving(units, changes) * (1 - 2 * before.astype(np.float32))
+            shared.entries[table] = refit_table(bits, gain, shared.pins[table], market, search)
+            return units, changes, before
+
+        for start in range(0, len(order), _ROUND):
+            read = self.network.uses(first)[first:] > 0
+            tables = [table for table in order[start : start + _ROUND] if read[table]]
+            results = self.workers.map(refit, self._jobs(tables, len(rows)))
+            for table, (units, changes, before) in zip(tables, results, strict=True):
+                one = slice(table, table + 1)
+                look_up(planes, shared.pins[one], shared.entries[one], planes[first + table :])
+                flipped = _as_bytes(planes[first + table], len(rows)) ^ before
+                if flipped.any():
+                    for unit, change in zip(units, changes, strict=True):
+                        loss.settle(loss.move(unit, change * flipped))
+
+    def _jobs(self, items: list[Array], rows: int) -> list[tuple[Array, Market, Search]]:
+        """Give each refit of a round its own random phase, and its part of the spare area."""
+        uses = np.zeros(len(self.cost), np.int32)
+        counted = self.network.uses(self.board.first_shared)
+        uses[: len(counted)] = counted
+        room = max(self.allowance - int(self.cost[uses > 0].sum()), 0)
+        price = self.price * float(self.loss.level.sum())
+        draws = min(max(2 * rows, 4000), MOST_DRAWS)
+        return [
+            (
+                item,
+                Market(self.cost, uses.copy(), price, np.array([_part(room, rank, len(items))])),
+                Search(self.fan_in, self.swaps, draws, self.rng.random()),
+            )
+            for rank, item in enumerate(items)
+        ]
+
+    def _refit_block(self, which: Array, market: Market, search: Search) -> Array | None:
+        voting = self.network.voting
+        old, new = voting[which], voting[which]
+        unit = int(old.unit[0])
+        need = self.loss.need(unit)
+        rows, weight = draw_rows(need, self.loss.weight, self.sample_rows, search.phase)
+        sample = Sample(rows, weight, self.board.bits(rows, len(self.cost)))
+        self.loss.refit(unit, sample, new, market, search)
+        voting[which] = new
+        return self.loss.move(unit, vote_change(self.board.planes, old, new, len(need)))
+
+    def _flip_effects(self, planes: Array, signal: int, rows: int) -> tuple[Array, Array]:
+        """The units that read `signal`, and how their sums would move if it were inverted."""
+        voting = self.network.voting
+        readers = voting[np.flatnonzero((voting.pins == signal).any(axis=1))]
+        entries = readers.entries
+        for pin, mask in enumerate(map(np.uint64, variables(6))):
+            distance = np.uint64(1 << pin)
+            mirrored = (entries & mask) >> distance | (entries & ~mask) << distance
+            entries = np.where(readers.pins[:, pin] == signal, mirrored, entries)
+        flipped = Tables(readers.pins, entries, readers.unit, readers.shift)
+        units = np.unique(readers.unit)
+        groups = (np.flatnonzero(readers.unit == unit) for unit in units)
+        return units, np.array([vote_change(planes, readers[g], flipped[g], rows) for g in groups])
+
+
+def _part(room: int, rank: int, parts: int) -> int:
+    """Scarce room all goes to the first, since crumbs would buy nothing."""
+    return room // parts if room >= 4 * parts else room * (rank == 0)
+
+
+def _as_bytes(plane: Array, rows: int) -> Array:
+    return np.unpackbits(plane.view(np.uint8), count=rows, bitorder="little")
