@@ -23,9 +23,9 @@ class Workers:
 
 
 def thread_count(jobs: int | None) -> int:
-    """None means every core. As in scikit-learn, so does -1, and -2 means all but one."""
+    """As in scikit-learn: None is one thread, -1 every core, -2 all but one."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return cores if jobs is None else min(jobs, 64) if jobs > 0 else max(cores + 1 + jobs, 1)
+    return 1 if jobs is None else min(jobs, 64) if jobs > 0 else max(cores + 1 + jobs, 1)
 
 
 @contextmanager

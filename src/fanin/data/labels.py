@@ -26,6 +26,8 @@ class Labelled:
     inputs: Dataset
     # A table of one column.
     labels: Dataset
+    # Where that column stood among the others.
+    position: int | None = None
 
 
 def split_label(file: DataFile, name: str | None) -> Labelled:
@@ -45,7 +47,7 @@ def split_label(file: DataFile, name: str | None) -> Labelled:
             f"{table.source} has only the column {table.names[0]!r}. Add input columns, "
             "separated by commas, semicolons or tabs."
         )
-    return Labelled(table.select(others), table.select([index]))
+    return Labelled(table.select(others), table.select([index]), index)
 
 
 def _default_label(table: Dataset) -> int:

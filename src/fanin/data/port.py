@@ -25,6 +25,8 @@ class Port:
     columns: int
     # Whether the names are the user's own.
     named: bool
+    # Where the label stood, for later files that have no header but do have labels.
+    label_position: int | None = None
 
     def __post_init__(self) -> None:
         inside = all(0 <= position < self.columns for position in self.positions)
@@ -114,6 +116,9 @@ class Port:
             raise FaninError(f"{data.source} has one column for {listing(twins)}. Give each.")
         if data.has_header and all(data.spellings.find(f.name) is not None for f in self.fields):
             return tuple(data.find(field.name, "") for field in self.fields)
+        label = self.label_position
+        if label is not None and not data.has_header and len(data.names) == self.columns + 1:
+            return tuple(position + (position >= label) for position in self.positions)
         if len(data.names) != self.columns:
             raise FaninError(
                 f"{data.source} has {len(data.names)} columns, but the model takes {self.columns}, "

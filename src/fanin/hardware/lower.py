@@ -1,6 +1,6 @@
 """Circuit to Netlist."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 
 from fanin.circuit.graph import AtLeast, Bit, Circuit, OneOf, Table, Test
@@ -34,6 +34,16 @@ def lower(circuit: Circuit, family: Family, input_names: Sequence[str] = ()) -> 
     return merge_luts(netlist)
 
 
+def encoder_area(circuit: Circuit, family: Family) -> int:
+    """The most that the encoder can cost while the voting tables read no new signal."""
+    netlist = Netlist(family.fan_in, circuit.input_width)
+    voters = {source for total in circuit.sums for source in total.sources}
+    tables = [node for index in voters if isinstance(node := circuit.nodes[index], Table)]
+    bits = _lower_bits(netlist, circuit, (), skip=voters)
+    netlist.answer = [bits[source] for table in tables for source in table.sources]
+    return merge_luts(netlist).area
+
+
 def sum_width(circuit: Circuit) -> int:
     """The width of every word in `Netlist.sums`. They are signed if any sum can be negative."""
     if not circuit.classifies:
@@ -52,7 +62,7 @@ def lower_test(netlist: Netlist, test: Test, word: Sequence[Net], signed: bool) 
             return netlist.table(word, sum(1 << value for value in set(test.values)))
 
 
-def _lower_bits(netlist: Netlist, circuit: Circuit, names: Sequence[str]) -> dict[int, Net]:
+def _lower_bits(netlist: Netlist, circuit: Circuit, names: Sequence[str], skip: Collection[int] = ()) -> dict[int, Net]:
     """The net of each test and table. Tables that no sum reads count as encoder."""
     edges = accumulate((word.width for word in circuit.inputs), initial=FIRST_INPUT)
     words = [range(low, high) for low, high in pairwise(edges)]
@@ -60,7 +70,7 @@ def _lower_bits(netlist: Netlist, circuit: Circuit, names: Sequence[str]) -> dic
     bits: dict[int, Net] = {}
     for index, node in enumerate(circuit.nodes):
         netlist.part = "tables" if isinstance(node, Table) and index in voters else "encoder"
-        if isinstance(node, Table):
+        if isinstance(node, Table) and index not in skip:
             bits[index] = netlist.table([bits[source] for source in node.sources], node.entries)
             if index in voters:
                 netlist.notes.setdefault(bits[index], f"adds to sum {voters[index]}")

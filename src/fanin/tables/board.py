@@ -38,7 +38,7 @@ class Board:
         bank = CandidateBank(candidates, chosen)
 
         def fill(start: int) -> None:
-            words = rows.words[start : start + _CHUNK_ROWS]
+            words = rows.words_at(slice(start, start + _CHUNK_ROWS))
             bank.run(words, planes, start // 64)
             transpose(planes, by_row, 0, groups, start // 64, plane_words(start + len(words)))
 

@@ -25,6 +25,9 @@ class Rows:
     def __getitem__(self, rows: Array | slice) -> "Rows":
         return Rows(self.words[rows], self.target[rows], self.weight[rows])
 
+    def words_at(self, rows: slice) -> Array:
+        return np.ascontiguousarray(self.words[rows])
+
 
 def canonical(rows: Rows) -> Rows:
     """Merge equal rows, and shuffle by a hash of their contents.

@@ -6,6 +6,16 @@ from fanin.arrays import Array, kernel
 
 
 @kernel
+def needy_rows(need: Array) -> float:
+    """The effective number of rows that share the need."""
+    total, squares = np.float32(0), np.float32(1e-30)
+    for row in range(len(need)):
+        total += need[row]
+        squares += need[row] * need[row]
+    return float(total) ** 2 / float(squares)
+
+
+@kernel
 def draw_rows(need: Array, weight: Array, count: int, phase: float) -> tuple[Array, Array]:
     """About `count` distinct rows, in proportion to `need`, with weights that undo that bias."""
     total = np.float32(0)

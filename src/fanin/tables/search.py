@@ -12,7 +12,7 @@ import numpy as np
 from fanin.arrays import Array, kernel
 
 # Sums of whole-number gains must fit an int16, which is what makes the search fast.
-MOST_DRAWS = 32000
+_FEWEST_DRAWS, _MOST_DRAWS = 4000, 32000
 _CELLS = 64
 _GOLDEN = 0.6180339887498949
 
@@ -30,9 +30,8 @@ class Market(NamedTuple):
 
 class Search(NamedTuple):
     fan_in: int
-    # The most pins to change, and how finely the rows' gains are rounded for that.
+    # The most pins to change.
     swaps: int
-    draws: int
     # In 0..1: where the systematic sampling starts.
     phase: float
 
@@ -112,7 +111,7 @@ def _rewire(
         mass += abs(gain[row])
     if not mass > 1e-25:
         return
-    signals, scale = bits.shape[1], search.draws / mass
+    signals, scale = bits.shape[1], min(max(2 * len(gain), _FEWEST_DRAWS), _MOST_DRAWS) / mass
     rows, whole = np.empty(len(gain) + 1, np.uint32), np.empty(len(gain) + 1, np.int16)
     totals, sums = np.empty(_CELLS, np.int16), np.empty((_CELLS, signals), np.int16)
     merit, charge = np.empty(signals, np.int16), np.empty(signals, np.float32)

@@ -11,13 +11,14 @@ from fanin.hardware.truth import variables
 from fanin.tables.board import Board, vote_change
 from fanin.tables.losses import Loss, Sample
 from fanin.tables.network import Network, Tables
-from fanin.tables.sampling import draw_rows
-from fanin.tables.search import MOST_DRAWS, Market, Search, refit_table
+from fanin.tables.sampling import draw_rows, needy_rows
+from fanin.tables.search import Market, Search, refit_table
 from fanin.workers import Workers
 
 # So many refits start from the same state, and may run at once. The number is fixed, so that
 # the model does not depend on how many threads there are.
 _ROUND = 4
+_FEWEST_ROWS = 1500
 
 
 @dataclass
@@ -34,7 +35,9 @@ class Sweep:
     price: float
     fan_in: int
     swaps: int
-    sample_rows: int
+    # A sample is this many times the rows in need, up to `most_rows`.
+    oversample: float
+    most_rows: int
     rng: np.random.Generator
     workers: Workers
 
@@ -48,7 +51,7 @@ class Sweep:
         for layer in zip_longest(*queues):
             blocks = [layer[i] for i in self.rng.permutation(len(layer)) if layer[i] is not None]
             for start in range(0, len(blocks), _ROUND):
-                jobs = self._jobs(blocks[start : start + _ROUND], self.sample_rows)
+                jobs = self._jobs(blocks[start : start + _ROUND])
                 for moved in self.workers.map(lambda job: self._refit_block(*job), jobs):
                     self.loss.settle(moved)
 
@@ -56,7 +59,7 @@ class Sweep:
         """Refit every shared table on one sample. This leaves `board` and `loss` out of date."""
         need = self.loss.need(None)
         need += self.loss.weight * np.float32(0.02 * need.mean())
-        rows, weight = draw_rows(need, self.loss.weight, 2 * self.sample_rows, self.rng.random())
+        rows, weight = self._draw(need, self.rng.random())
         loss, planes = self.loss.on_rows(rows, weight), self.board.planes_of(rows)
         first, shared = self.board.first_shared, self.network.shared
         bits = self.board.bits(rows, first)
@@ -73,7 +76,7 @@ class Sweep:
         for start in range(0, len(order), _ROUND):
             read = self.network.uses(first)[first:] > 0
             tables = [table for table in order[start : start + _ROUND] if read[table]]
-            results = self.workers.map(refit, self._jobs(tables, len(rows)))
+            results = self.workers.map(refit, self._jobs(tables))
             for table, (units, changes, before) in zip(tables, results, strict=True):
                 one = slice(table, table + 1)
                 look_up(planes, shared.pins[one], shared.entries[one], planes[first + table :])
@@ -82,19 +85,22 @@ class Sweep:
                     for unit, change in zip(units, changes, strict=True):
                         loss.settle(loss.move(unit, change * flipped))
 
-    def _jobs(self, items: list[Array], rows: int) -> list[tuple[Array, Market, Search]]:
+    def _draw(self, need: Array, phase: float) -> tuple[Array, Array]:
+        count = min(max(int(self.oversample * needy_rows(need)), _FEWEST_ROWS), self.most_rows)
+        return draw_rows(need, self.loss.weight, count, phase)
+
+    def _jobs(self, items: list[Array]) -> list[tuple[Array, Market, Search]]:
         """Give each refit of a round its own random phase, and its part of the spare area."""
         uses = np.zeros(len(self.cost), np.int32)
         counted = self.network.uses(self.board.first_shared)
         uses[: len(counted)] = counted
         room = max(self.allowance - int(self.cost[uses > 0].sum()), 0)
         price = self.price * float(self.loss.level.sum())
-        draws = min(max(2 * rows, 4000), MOST_DRAWS)
         return [
             (
                 item,
                 Market(self.cost, uses.copy(), price, np.array([_part(room, rank, len(items))])),
-                Search(self.fan_in, self.swaps, draws, self.rng.random()),
+                Search(self.fan_in, self.swaps, self.rng.random()),
             )
             for rank, item in enumerate(items)
         ]
@@ -104,7 +110,7 @@ class Sweep:
         old, new = voting[which], voting[which]
         unit = int(old.unit[0])
         need = self.loss.need(unit)
-        rows, weight = draw_rows(need, self.loss.weight, self.sample_rows, search.phase)
+        rows, weight = self._draw(need, search.phase)
         sample = Sample(rows, weight, self.board.bits(rows, len(self.cost)))
         self.loss.refit(unit, sample, new, market, search)
         voting[which] = new

@@ -70,6 +70,7 @@ class Regression:
         values = np.ldexp(rows.target, -exponent)
         mean = np.average(values, weights=rows.weight)
         spread = math.sqrt(np.average((values - mean) ** 2, weights=rows.weight))
+        spread = spread if np.ptp(values) else 2.0**-16
         return cls(min(TOP_SHIFT - math.frexp(spread * top)[1] + 1, 50) - exponent)
 
     @property

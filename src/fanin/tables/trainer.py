@@ -8,7 +8,7 @@ from fanin.arrays import Array
 from fanin.circuit.graph import Circuit
 from fanin.data.port import Port
 from fanin.hardware.families import Family
-from fanin.hardware.lower import lower
+from fanin.hardware.lower import encoder_area, lower
 from fanin.hardware.truth import variables
 from fanin.tables.board import Board, add_votes
 from fanin.tables.budget import most_that_fit, share_out, voting_area
@@ -37,7 +37,8 @@ class Recipe:
     price: float = 0.2
     # The share of the budget to offer to shared tables.
     shared: float = 0.0
-    sample_rows: int = 4000
+    oversample: float = 2.0
+    most_rows: int = 32000
     # Unused candidates to consider at a time.
     fresh: int = 256
     least_candidates: int = 512
@@ -120,25 +121,33 @@ class Trainer:
         copies.pins[:, 0], copies.entries[:] = added, variables(6)[0]
         network.shared += copies
 
-    def settle(self, sweeps: int, resize: bool = True) -> None:
-        """With the encoder fixed, fill the budget with tables and sweep until it is met exactly."""
-        if resize:
-            encoder = lower(self.circuit(), self.problem.family).area_by_part()["encoder"]
-            self._resize(self.budget - encoder)
+    def fill_budget(self) -> None:
+        """Give the voting tables all that the encoder leaves, by its true area."""
+        self._resize(self.budget - encoder_area(self.circuit(), self.problem.family))
+
+    def settle(self, sweeps: int) -> None:
+        """Sweeps that add no area."""
         for _ in range(sweeps):
             self._sweep(0, settling=True)
 
-    def meet_budget(self) -> None:
-        while (excess := lower(self.circuit(), self.problem.family).area - self.budget) > 0:
-            self._resize(voting_area(self.network, self.problem.family) - excess, shrink=True)
+    def meet_budget(self) -> int:
+        """Drop tables in the rare case that the true area is over the budget. Return that area."""
+        family, units = self.problem.family, len(self.problem.task.voting_units)
+        while (area := lower(self.circuit(), family).area) > self.budget:
+            if len(self.network.voting) > units:
+                self._resize(voting_area(self.network, family) - (area - self.budget))
+            else:
+                # Nothing is left to drop but the encoder, or a weight that makes the sum too wide.
+                self.network.voting = Tables.blank(self.problem.task.voting_units)
             self._sweep(0, settling=True)
+        return area
 
     def _encoder_cost(self) -> int:
         cost = self.problem.candidates.cost
         used = self.network.uses(len(cost)) > 0
         return int(cost[used[: len(cost)]].sum() + used[len(cost) :].sum())
 
-    def _resize(self, room: int, shrink: bool = False) -> None:
+    def _resize(self, room: int) -> None:
         """Add or drop voting tables until they, with their counters and argmax, fill `room`."""
         task, network = self.problem.task, self.network
         units = task.voting_units[np.argsort(-self._hardness[task.voting_units], kind="stable")]
@@ -182,7 +191,8 @@ class Trainer:
             price=recipe.price * self._surcharge / self.budget,
             fan_in=self.problem.family.fan_in,
             swaps=self.problem.family.fan_in if first else recipe.swaps,
-            sample_rows=recipe.sample_rows,
+            oversample=recipe.oversample,
+            most_rows=recipe.most_rows * (1 + settling),
             rng=self.rng,
             workers=self.workers,
         )

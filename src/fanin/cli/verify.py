@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import click
+
+from fanin.cli.console import showing_progress
+from fanin.cli.options import PATH
+
+
+@click.command("verify")
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option("--data", type=PATH, help="Use all rows of this file as the real rows.")
+@click.option("--vectors", type=click.IntRange(min=0), help="Rows to make up. [default: 1000]")
+@click.option(
+    "--simulator",
+    type=click.Choice(["icarus", "verilator"], case_sensitive=False),
+    help="[default: Icarus, or Verilator for long runs]",
+)
+def command(folder: Path, data: Path | None, vectors: int | None, simulator: str | None) -> None:
+    """Simulate the Verilog in DIR against its Python model."""
+    from fanin.hardware.vectors import DEFAULT_COUNT
+    from fanin.hardware.verify import verify
+
+    with showing_progress():
+        count = DEFAULT_COUNT if vectors is None else vectors
+        checked = verify(folder, data=data, vectors=count, simulator=simulator)
+    click.echo(f"Verified: {checked}")

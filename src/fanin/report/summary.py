@@ -1,0 +1,72 @@
+"""The plain-text accounts that `fanin build` prints."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from fanin.data.fields import Field
+from fanin.data.infer import Reading
+from fanin.errors import listing
+
+_MOST_CLASSES_SHOWN = 40
+
+
+def row(title: str, text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent=f"{title:<11}", subsequent_indent=" " * 11)
+
+
+def describe_columns(reading: Reading) -> str:
+    """One line for each way in which columns were read."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for field in reading.port.fields:
+        groups[_kind(field)].append(field.name)
+    for name, reason in reading.ignored.items():
+        groups[f"left out ({reason})"].append(name)
+    return "\n".join(
+        row("" if line else "Columns", f"{kind}: {listing(names, 10)}")
+        for line, (kind, names) in enumerate(groups.items())
+    )
+
+
+def _kind(field: Field) -> str:
+    kind = f"number {field.format}"
+    if field.categories is not None:
+        kind = f"{len(field.categories)} categories"
+    return kind + (", may be missing" if field.may_be_missing else "")
+
+
+def describe_design(report: Mapping[str, Any]) -> str:
+    lines = []
+    if report["held_out"]:
+        lines.append(row("Held out", _score(report["held_out"], "training rows, before they were used")))
+    else:
+        lines.append(row("Held out", "nothing: there are too few rows to spare any"))
+    if "test" in report:
+        lines.append(row("Test", _score(report["test"], "rows")))
+    if (judged := report.get("test") or report["held_out"]) and "recall" in judged:
+        lines.append(row("Recall", _recall(report["classes"], judged["recall"])))
+    parts = ", ".join(f"{part} {area:,}" for part, area in report["luts_by_part"].items())
+    budget = f" of {report['budget']:,}" if report["budget"] else ""
+    lines += [
+        row("Area", f"{report['luts']:,}{budget} LUTs on {report['family']}: {parts}"),
+        row("Latency", f"{report['latency']} clocks, one row a clock, {report['flip_flops']:,} flip-flops"),
+    ]
+    return "\n".join(lines)
+
+
+def _score(metrics: Mapping[str, Any], what: str) -> str:
+    if "accuracy" in metrics:
+        return f"{metrics['accuracy']:.2%} accuracy on {metrics['rows']:,} {what}"
+    errors = f"RMS error {metrics['rmse']:.4g}, mean error {metrics['mae']:.4g}"
+    return f"R2 {metrics['r2']:.4f} ({errors}) on {metrics['rows']:,} {what}"
+
+
+def _recall(classes: list[Any], recall: list[float | None]) -> str:
+    known = [(name, value) for name, value in zip(classes, recall, strict=True) if value is not None]
+    prefix = ""
+    if len(known) > _MOST_CLASSES_SHOWN:
+        known = sorted(known, key=lambda pair: pair[1])[:_MOST_CLASSES_SHOWN]
+        prefix = "the lowest: "
+    # repr() keeps control characters in labels away from the terminal.
+    return prefix + ", ".join(f"{repr(str(name))[1:-1][:40]}={value:.1%}" for name, value in known)

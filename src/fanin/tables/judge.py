@@ -1,0 +1,45 @@
+"""Judging a network in training by held-out rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fanin.arrays import Array
+from fanin.circuit.evaluate import Evaluator
+from fanin.tables.rows import Rows
+from fanin.tables.tasks import Regression
+from fanin.tables.trainer import Trainer
+
+_SHARPNESS = np.geomspace(1.0, 6.0, 13)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # Each row's weighted loss, and the sharpness at which their sum is least.
+    losses: Array
+    sharpness: float
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+    def clearly_beats(self, other: "Verdict") -> bool:
+        """Better by more than a standard error, and by enough to matter."""
+        gains = other.losses - self.losses
+        return bool(gains.mean() > max(gains.std() / len(gains) ** 0.5, 0.02 * other.loss, 1e-3))
+
+
+def judge(trainer: Trainer, rows: Rows) -> Verdict:
+    """Cross-entropy at the best temperature, or squared error as a share of the variance."""
+    task, sums = trainer.problem.task, Evaluator(trainer.circuit()).sums(rows.words)
+    weight = rows.weight / rows.weight.mean()
+    if isinstance(task, Regression):
+        targets = task.targets(rows)
+        errors = weight * (sums[:, 0] - targets) ** 2 / (targets.var() + 1)
+        return Verdict(errors, trainer.recipe.sharpness)
+    leads = (sums - sums.max(axis=1, keepdims=True)).astype(np.float32)
+    own = leads[np.arange(len(rows)), rows.target]
+    steps = [task.step(trainer.network, sharpness) for sharpness in _SHARPNESS.tolist()]
+    losses = [weight * (np.log(np.exp(step * leads).sum(axis=1)) - step * own) for step in steps]
+    best = int(np.argmin([loss.sum() for loss in losses]))
+    return Verdict(losses[best], float(_SHARPNESS[best]))
