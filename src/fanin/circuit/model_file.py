@@ -43,7 +43,9 @@ def model_bytes(model: Model) -> bytes:
             member = io.BytesIO()
             np.save(member, np.frombuffer(json.dumps(value).encode(), np.uint8), allow_pickle=False)
             # A ZipInfo of our own carries no time stamp.
-            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+            archive.writestr(
+                zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED
+            )
     return buffer.getvalue()
 
 

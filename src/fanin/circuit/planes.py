@@ -1,4 +1,7 @@
-"""Kernels on bit planes. A plane is one signal over many rows: row r is bit r % 64 of word r // 64."""
+"""Kernels on bit planes.
+
+A plane is one signal over many rows: row r is bit r % 64 of word r // 64.
+"""
 
 from collections.abc import Sequence
 from typing import Any

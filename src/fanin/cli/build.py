@@ -12,7 +12,9 @@ from fanin.cli.options import PATH, training_options
 @click.option("-o", "--output", type=PATH, required=True, help="The folder for the design.")
 @click.option("--luts", type=int, help="A cap on the whole design. [default: while area helps]")
 @training_options
-@click.option("--verify/--no-verify", "simulate", default=True, help="Simulate the result. [default: verify]")
+@click.option(
+    "--verify/--no-verify", "simulate", default=True, help="Simulate the result. [default: verify]"
+)
 def command(output: Path, simulate: bool, **given: Any) -> None:
     """Train on DATA and write verified Verilog.
 

@@ -22,8 +22,12 @@ def _formats(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 
 _DATA_OPTIONS = (
     click.argument("data", type=PATH),
-    click.option("--label", metavar="COL", help="The column to predict. [default: label, class or target]"),
-    click.option("--test", type=PATH, help="Rows to report accuracy on. They never steer training."),
+    click.option(
+        "--label", metavar="COL", help="The column to predict. [default: label, class or target]"
+    ),
+    click.option(
+        "--test", type=PATH, help="Rows to report accuracy on. They never steer training."
+    ),
     click.option("--task", type=_choice("classify", "regress"), help="[default: from the labels]"),
     click.option(
         "--format",
@@ -35,15 +39,24 @@ _DATA_OPTIONS = (
         "* stands for every number column.",
     ),
     click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out."),
-    click.option("--balance", is_flag=True, help="Give rare classes as much weight as common ones."),
+    click.option(
+        "--balance", is_flag=True, help="Give rare classes as much weight as common ones."
+    ),
 )
 
 _TRAINING_OPTIONS = (
     click.option("--family", default="xc7", show_default=True, help="The FPGA family."),
     click.option("--augment", is_flag=True, help="Also train on distorted copies of images."),
-    click.option("--effort", type=_choice("quick", "normal", "thorough"), default="normal", show_default=True),
+    click.option(
+        "--effort", type=_choice("quick", "normal", "thorough"), default="normal", show_default=True
+    ),
     click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True),
-    click.option("--jobs", type=int, default=-1, help="Cores to use. The result does not depend on it. [default: all]"),
+    click.option(
+        "--jobs",
+        type=int,
+        default=-1,
+        help="Cores to use. The result does not depend on it. [default: all]",
+    ),
 )
 
 

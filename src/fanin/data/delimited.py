@@ -38,6 +38,9 @@ def read_delimited(path: Path, keep_text: Callable[[Header], list[int]]) -> Data
         text = list(range(len(header.names))) if "," in marks else keep_text(header)
         width = max(map(len, sample[max(header.start - 1, 0) :]))
         frame = _parse(content, separator, header.start, width, text)
+        surplus = frame.iloc[:, len(header.names) :].notna().any(axis=1).to_numpy()
+        if surplus.any():
+            raise csv.Error(f"line {header.start + surplus.argmax() + 1} has too many cells")
         # pandas reads TRUE and true alike, and a column that turns to words late as a mixture.
         mixed = [
             index
@@ -61,7 +64,9 @@ def read_delimited(path: Path, keep_text: Callable[[Header], list[int]]) -> Data
 
 def _as_utf8(path: Path) -> bytes:
     encodings = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
+    matches = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=10)
+    # The library ranks by how much like prose a reading is. Data is no prose; valid UTF-8 is UTF-8.
+    match = max(matches, key=lambda m: "utf_8" in m.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
         raise FaninError(
             f"{path} is not text. Give a CSV or TSV file in UTF-8, or a file named .xlsx, "
@@ -98,5 +103,4 @@ def _parse(content: bytes, separator: str, start: int, width: int, text: list[in
             na_values=[""],
             skip_blank_lines=False,
             skipinitialspace=True,
-            float_precision="round_trip",
         )

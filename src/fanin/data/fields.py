@@ -60,8 +60,8 @@ class Format:
         """The narrowest word for low..high. Precision gives way if it would be too wide."""
         magnitude = math.frexp(max(-low, high))[1]
         frac_bits = min(frac_bits, limits.WORD_BITS - (low < 0) - magnitude, _MOST_FRAC_BITS)
-        ends = [math.floor(math.ldexp(end, frac_bits)) for end in (low, high)]
-        return cls(width_for(*ends), low < 0, frac_bits)
+        least, most = (math.floor(math.ldexp(end, frac_bits)) for end in (low, high))
+        return cls(width_for(min(least, -(low < 0)), most), low < 0, frac_bits)
 
     @classmethod
     def infer(cls, values: Array) -> "Format":

@@ -65,7 +65,9 @@ def infer_port(
         reasons = "".join(f" {name!r} is left out: {why}." for name, why in ignored.items())
         raise FaninError(f"{data.source} has no input columns.{reasons} Give at least one.")
     positions = tuple(i for i, name in enumerate(data.names) if name not in ignored)
-    return Reading(Port(tuple(fields), positions, len(data.names), data.has_header), ignored, notices)
+    return Reading(
+        Port(tuple(fields), positions, len(data.names), data.has_header), ignored, notices
+    )
 
 
 def _matrix_formats(data: Dataset, default: Format | None) -> list[Format] | None:

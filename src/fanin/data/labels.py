@@ -95,7 +95,9 @@ def as_classes(labels: Dataset) -> tuple[tuple[Label, ...], Array, list[str]]:
         notices.append(f"The labels {listing(alike)} are kept as different classes.")
     if doubtful := list(filter(is_missing, ordered)):
         notices.append(f"The label {listing(doubtful)} is taken as a class, not as a gap.")
-    plain = all(v.removeprefix("-").isdecimal() and len(v) < 19 and str(int(v)) == v for v in ordered)
+    plain = all(
+        v.removeprefix("-").isdecimal() and len(v) < 19 and str(int(v)) == v for v in ordered
+    )
     classes = tuple(map(int, ordered)) if plain else tuple(ordered)
     return classes, match_classes(labels, ordered), notices
 

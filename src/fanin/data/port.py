@@ -75,7 +75,9 @@ class Port:
         columns = self._locate(data)
         matrix = data.cells
         if isinstance(matrix, np.ndarray) and self._only_numbers:
-            whole = columns == self.positions and self.columns == len(self.fields) == len(data.names)
+            whole = columns == self.positions and self.columns == len(self.fields) == len(
+                data.names
+            )
             chosen = matrix if whole else matrix[:, columns]
             if chosen.dtype == np.uint8 == self.dtype and not self._frac_bits.any():
                 return np.minimum(chosen, self._greatest_bytes, order="C")
@@ -112,7 +114,9 @@ class Port:
             columns = tuple(data.find(field.name, remedy) for field in self.fields)
             if len(set(columns)) == len(columns):
                 return columns
-            twins = [f.name for f, c in zip(self.fields, columns, strict=True) if columns.count(c) > 1]
+            twins = [
+                f.name for f, c in zip(self.fields, columns, strict=True) if columns.count(c) > 1
+            ]
             raise FaninError(f"{data.source} has one column for {listing(twins)}. Give each.")
         if data.has_header and all(data.spellings.find(f.name) is not None for f in self.fields):
             return tuple(data.find(field.name, "") for field in self.fields)
@@ -128,7 +132,7 @@ class Port:
         return self.positions
 
     def _quantise(self, values: Array, which: slice) -> Array:
-        """(rows, n) finite numbers as the n words `which`, a few rows at a time to stay in cache."""
+        """(rows, n) finite numbers as the n words `which`, in pieces that stay in cache."""
         scale = np.ldexp(1.0, self._frac_bits[which])
         low, high = self.ranges[:, which].astype(float)
         words = np.empty(values.shape, self.dtype)

@@ -62,7 +62,9 @@ def lower_test(netlist: Netlist, test: Test, word: Sequence[Net], signed: bool) 
             return netlist.table(word, sum(1 << value for value in set(test.values)))
 
 
-def _lower_bits(netlist: Netlist, circuit: Circuit, names: Sequence[str], skip: Collection[int] = ()) -> dict[int, Net]:
+def _lower_bits(
+    netlist: Netlist, circuit: Circuit, names: Sequence[str], skip: Collection[int] = ()
+) -> dict[int, Net]:
     """The net of each test and table. Tables that no sum reads count as encoder."""
     edges = accumulate((word.width for word in circuit.inputs), initial=FIRST_INPUT)
     words = [range(low, high) for low, high in pairwise(edges)]

@@ -34,7 +34,10 @@ def make_testbench(circuit: Circuit, design: Interface, words: Array) -> Testben
     row, valid, reset = _timetable(len(words), design.latency)
     evaluator = Evaluator(circuit)
     sums = evaluator.sums(words)
-    answered, summed = _arrivals(valid, reset, design.latency), _arrivals(valid, reset, design.sums_stage)
+    answered, summed = (
+        _arrivals(valid, reset, design.latency),
+        _arrivals(valid, reset, design.sums_stage),
+    )
     answers = evaluator.answers(sums)[np.roll(row, design.latency)] * answered
     due_sums = sums[np.roll(row, design.sums_stage)] * summed[:, None]
     input_widths = [word.width for word in circuit.inputs]

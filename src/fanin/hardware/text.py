@@ -18,7 +18,11 @@ def wrapped(items: Iterable[str], indent: int = 4) -> str:
     """A comma-separated list on indented lines. No item may hold a space."""
     margin = " " * indent
     return textwrap.fill(
-        ", ".join(items), 100, initial_indent=margin, subsequent_indent=margin, break_long_words=False
+        ", ".join(items),
+        100,
+        initial_indent=margin,
+        subsequent_indent=margin,
+        break_long_words=False,
     )
 
 

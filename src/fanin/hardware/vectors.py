@@ -15,7 +15,10 @@ def checking_rows(circuit: Circuit, real: Array, count: int, seed: int = 0) -> d
     """The `real` rows and about `count` made-up ones, by kind, each as (rows, inputs) words."""
     rng = np.random.default_rng(seed)
     low, high = np.array([word_range(word.width, word.signed) for word in circuit.inputs]).T
-    edges = [np.unique(np.clip(list(e), a, b)) for e, a, b in zip(_edges(circuit), low, high, strict=True)]
+    edges = [
+        np.unique(np.clip(list(e), a, b))
+        for e, a, b in zip(_edges(circuit), low, high, strict=True)
+    ]
     # Enough rows for every edge to come up, each time beside other values.
     rows = max(count // 2, 2 * max(map(len, edges)))
     neighbours = np.column_stack([rng.permutation(np.resize(values, rows)) for values in edges])

@@ -143,7 +143,9 @@ class _Writer:
             first += sum(group)
             for place in range(min(group_width(group), width - len(tables))):
                 bit = len(tables)
-                tables.append(_Table(f"lut{bit}", f"counts[{bit}]", address, count_bit(group, place)))
+                tables.append(
+                    _Table(f"lut{bit}", f"counts[{bit}]", address, count_bit(group, place))
+                )
         self._define(module, "adder.v.j2", tables, width=width, grouped=first, groups=adder.groups)
         outputs = [self.names[net] for net in adder.outputs]
         words = {
@@ -159,7 +161,9 @@ class _Writer:
     def _define(self, name: str, template: str, tables: Sequence[_Table], **values: object) -> None:
         module = f"{self.top}_{name}"
         if module not in self.modules:
-            self.modules[module] = render(template, top=self.top, name=name, tables=tables, **values)
+            self.modules[module] = render(
+                template, top=self.top, name=name, tables=tables, **values
+            )
         for pins in {len(table.address) for table in tables}:
             if f"{self.top}_lut{pins}" not in self.modules:
                 self.modules[f"{self.top}_lut{pins}"] = render("lut.v.j2", top=self.top, pins=pins)

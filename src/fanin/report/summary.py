@@ -39,7 +39,9 @@ def _kind(field: Field) -> str:
 def describe_design(report: Mapping[str, Any]) -> str:
     lines = []
     if report["held_out"]:
-        lines.append(row("Held out", _score(report["held_out"], "training rows, before they were used")))
+        lines.append(
+            row("Held out", _score(report["held_out"], "training rows, before they were used"))
+        )
     else:
         lines.append(row("Held out", "nothing: there are too few rows to spare any"))
     if "test" in report:
@@ -50,7 +52,10 @@ def describe_design(report: Mapping[str, Any]) -> str:
     budget = f" of {report['budget']:,}" if report["budget"] else ""
     lines += [
         row("Area", f"{report['luts']:,}{budget} LUTs on {report['family']}: {parts}"),
-        row("Latency", f"{report['latency']} clocks, one row a clock, {report['flip_flops']:,} flip-flops"),
+        row(
+            "Latency",
+            f"{report['latency']} clocks, one row a clock, {report['flip_flops']:,} flip-flops",
+        ),
     ]
     return "\n".join(lines)
 
@@ -63,7 +68,9 @@ def _score(metrics: Mapping[str, Any], what: str) -> str:
 
 
 def _recall(classes: list[Any], recall: list[float | None]) -> str:
-    known = [(name, value) for name, value in zip(classes, recall, strict=True) if value is not None]
+    known = [
+        (name, value) for name, value in zip(classes, recall, strict=True) if value is not None
+    ]
     prefix = ""
     if len(known) > _MOST_CLASSES_SHOWN:
         known = sorted(known, key=lambda pair: pair[1])[:_MOST_CLASSES_SHOWN]

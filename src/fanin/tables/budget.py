@@ -13,7 +13,8 @@ from fanin.tables.network import Network
 
 def voting_area(network: Network, family: Family) -> int:
     """LUTs for the voting tables, their counters and the argmax, if no table turns out trivial."""
-    voting, area, widths = network.voting, len(network.voting), []
+    voting, area = network.voting, len(network.voting)
+    widths: list[int] = []
     for unit, bias in enumerate(network.bias.tolist()):
         shifts = voting.shift[voting.unit == unit]
         most = int((1 << shifts).sum())

@@ -19,7 +19,8 @@ from fanin.tables.rows import Rows
 OPEN_PIN = 0
 
 # Thresholds are shared out among the fields, within these bounds for each.
-_THRESHOLDS, _FEWEST_A_FIELD, _MOST_A_FIELD = 3072, 8, 192
+_THRESHOLDS, _FEWEST_A_FIELD, _MOST_A_FIELD = 2048, 12, 192
+_RANK, _COST, _RAW = 0.7, 0.0, 1
 _SCREENING_ROWS = 4096
 # Rare classes live in the tails, so quantiles go far out.
 _TAILS = 0.5 ** np.arange(6, 14)
@@ -87,7 +88,11 @@ def list_candidates(port: Port, rows: Rows, classifies: bool, fan_in: int) -> Ca
         ranks.append(0)
     plain = Candidates(tests, np.array(flags), np.array(costs, np.int32), np.zeros(len(tests)))
     association = _association(plain, rows[:_SCREENING_ROWS], classifies)
-    promise = 0.5 * np.log(association + 1e-3 * association.mean() + 1e-12) - np.log1p(ranks) * 1.5
+    promise = (
+        0.5 * np.log(association + 1e-3 * association.mean() + 1e-12)
+        - np.log1p(ranks) * _RANK
+        - _COST * np.array(costs)
+    )
     return Candidates(tests, plain.flag, plain.cost, promise)
 
 
@@ -117,9 +122,9 @@ def _number_tests(source: int, word: Format, values: Array, count: int) -> list[
         if zeros < word.width - 1:
             offers.append((-zeros, word.width - zeros, AtLeast(source, constant + low)))
     if edges:
-        # Raw bits are free. Those too fine to follow the value's trend are only noise.
+        # Raw bits are free. Finer ones do not rise with the value, and only help to memorise rows.
         bulk = edges[-1 - len(edges) // 8] - edges[len(edges) // 8]
-        coarse = range(max(bulk.bit_length() - 3, 0), word.width)
+        coarse = range(max(bulk.bit_length() - _RAW, 0), word.width)
         for place in dict.fromkeys([*coarse[:4], *coarse[-1:]]):
             if edges[0] >> place != edges[-1] >> place:
                 offers.append((-place, 1, Bit(source, place)))
@@ -146,8 +151,12 @@ def _category_sets(words: Array, rows: Rows, classifies: bool) -> Iterator[tuple
     """Splits of the categories in order of mean target, then the commonest ones alone."""
     present, codes = np.unique(words, return_inverse=True)
     sizes = np.bincount(codes, rows.weight)
-    targets = [rows.target == c for c in np.unique(rows.target)[:16]] if classifies else [rows.target]
-    orders = [np.argsort(np.bincount(codes, rows.weight * t) / sizes, kind="stable") for t in targets]
+    targets = (
+        [rows.target == c for c in np.unique(rows.target)[:16]] if classifies else [rows.target]
+    )
+    orders = [
+        np.argsort(np.bincount(codes, rows.weight * t) / sizes, kind="stable") for t in targets
+    ]
     for share in (8, 4, 12, 2, 6, 10, 14, 1, 3, 5, 7, 9, 11, 13, 15):
         for order in orders:
             yield tuple(sorted(present[order[: len(order) * share // 16]].tolist()))

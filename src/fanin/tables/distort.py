@@ -31,7 +31,12 @@ class Distorted(Rows):
 
 
 def distorted(
-    rows: Rows, port: Port, shape: tuple[int, ...], most: int, strength: float, rng: np.random.Generator
+    rows: Rows,
+    port: Port,
+    shape: tuple[int, ...],
+    most: int,
+    strength: float,
+    rng: np.random.Generator,
 ) -> Supply:
     count = min(most, _MOST_COPIES * len(rows))
     while True:
@@ -39,7 +44,13 @@ def distorted(
         amounts = rng.uniform(-strength, strength, (count, 7)).astype(np.float32)
         amounts[: min(len(rows), count // 6)] = 0
         yield Distorted(
-            rows.words, rows.target[origin], rows.weight[origin], origin, amounts, shape, port.ranges
+            rows.words,
+            rows.target[origin],
+            rows.weight[origin],
+            origin,
+            amounts,
+            shape,
+            port.ranges,
         )
 
 
@@ -61,7 +72,10 @@ def _warp(images: Array, origin: Array, amounts: Array, ranges: Array) -> Array:
                 at_y = min(max(y + column * sin * tall, 0.0), height - 1.0)
                 at_x = min(max(x + column * cos * wide, 0.0), width - 1.0)
                 top, left = np.uint32(at_y), np.uint32(at_x)
-                bottom, right = np.uint32(min(top + 1, height - 1)), np.uint32(min(left + 1, width - 1))
+                bottom, right = (
+                    np.uint32(min(top + 1, height - 1)),
+                    np.uint32(min(left + 1, width - 1)),
+                )
                 down, across = at_y - top, at_x - left
                 for c in range(channels):
                     upper = image[top, left, c] * (1 - across) + image[top, right, c] * across

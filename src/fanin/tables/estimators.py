@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -32,6 +34,7 @@ from fanin.report.metrics import headline
 from fanin.tables.fit import Examples, fit
 from fanin.tables.options import Options
 from fanin.tables.rows import Rows
+from fanin.tables.user_teacher import adapt_teacher
 
 
 class _TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -43,6 +46,7 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         effort: str = "normal",
         formats: Mapping[str, str] | None = None,
         augment: bool = False,
+        teacher: Any = None,
         random_state: Any = None,
         n_jobs: int | None = -1,
     ) -> None:
@@ -51,8 +55,15 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         self.effort = effort
         self.formats = formats
         self.augment = augment
+        self.teacher = teacher
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the teacher, which would otherwise lose its fit."""
+        twin: Self = BaseEstimator.__sklearn_clone__(copy(self).set_params(teacher=None))
+        twin.teacher = self.teacher
+        return twin
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -81,7 +92,9 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral) or int(seed) < 0:
             seed = check_random_state(seed).randint(2**31)
-        options = Options(self.luts, self.family, self.effort, self.augment, int(seed), self.n_jobs)
+        options = Options(
+            self.luts, self.family, self.effort, self.augment, seed=int(seed), jobs=self.n_jobs
+        )
         data = _dataset(X, least_rows=1)
         check_consistent_length(range(len(data)), target)
         if not weight.all():
@@ -91,16 +104,22 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         for notice in reading.notices:
             warnings.warn(notice, stacklevel=3)
         rows = Rows(reading.port.encode(data), target, weight)
+        if self.teacher is not None:
+            options = replace(
+                options, teacher=adapt_teacher(self.teacher, X, reading.port, classes)
+            )
         label = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"
         fitted = fit(Examples(reading.port, rows, classes, label, data.image_shape), options)
         self._adopt(fitted.model, fitted.facts, fitted.luts, data.names)
         return self
 
-    def _adopt(self, model: Model, facts: dict[str, Any], luts: int, names: tuple[str, ...]) -> None:
+    def _adopt(
+        self, model: Model, facts: dict[str, Any], luts: int, names: tuple[str, ...]
+    ) -> None:
         self.model_, self._facts, self.luts_ = model, facts, luts
         self.held_out_score_ = headline(facts["held_out"]) if facts.get("held_out") else None
         self.n_features_in_ = model.port.columns
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.port.named and len(names) == self.n_features_in_:
             self.feature_names_in_ = np.array(names, object)
 
@@ -128,6 +147,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     effort : "quick", "normal" or "thorough".
     formats : column name to its word, such as "s16.4", or to "category".
     augment : whether to train on distorted copies of images too.
+    teacher : a fitted model or a callable, to label changed copies of the rows for training.
     class_weight : None, "balanced", or a weight for each class.
     random_state : the same seed gives the same model, at any `n_jobs`.
     n_jobs : threads; -1 is every core.
@@ -146,6 +166,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         effort: str = "normal",
         formats: Mapping[str, str] | None = None,
         augment: bool = False,
+        teacher: Any = None,
         class_weight: Mapping[Any, float] | str | None = None,
         random_state: Any = None,
         n_jobs: int | None = -1,
@@ -156,6 +177,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
             effort=effort,
             formats=formats,
             augment=augment,
+            teacher=teacher,
             random_state=random_state,
             n_jobs=n_jobs,
         )
@@ -171,7 +193,9 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         if self.class_weight == "balanced":
             weight = weight / np.maximum(np.bincount(target, weight), 1e-300)[target]
         elif self.class_weight is not None:
-            weight = _weights(weight * compute_sample_weight(self.class_weight, labels), len(labels))
+            weight = _weights(
+                weight * compute_sample_weight(self.class_weight, labels), len(labels)
+            )
         plain = (name.item() if isinstance(name, np.generic) else name for name in classes)
         self._fit(X, y, target, weight, tuple(n if isinstance(n, Label) else str(n) for n in plain))
         self.classes_ = classes

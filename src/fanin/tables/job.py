@@ -109,5 +109,7 @@ def _read_test(path: Path, examples: Examples, notices: list[str]) -> Rows:
     else:
         target = labels.match_classes(test.labels, examples.classes)
         if unknown := np.count_nonzero(target < 0):
-            notices.append(f"{unknown:,} test rows have labels unseen in training, and count as wrong.")
+            notices.append(
+                f"{unknown:,} test rows have labels unseen in training, and count as wrong."
+            )
     return Rows(port.encode(test.inputs), target, np.ones(len(target)))

@@ -8,9 +8,10 @@ from fanin.arrays import Array
 from fanin.circuit.evaluate import Evaluator
 from fanin.tables.rows import Rows
 from fanin.tables.tasks import Regression
+from fanin.tables.teachers import mistakes
 from fanin.tables.trainer import Trainer
 
-_SHARPNESS = np.geomspace(1.0, 6.0, 13)
+_SHARPNESS = np.geomspace(1.0, 9.0, 17)
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Verdict:
     # Each row's weighted loss, and the sharpness at which their sum is least.
     losses: Array
     sharpness: float
+    # The weighted error rate, or the squared error.
+    mistakes: float
 
     @property
     def loss(self) -> float:
@@ -26,7 +29,7 @@ class Verdict:
     def clearly_beats(self, other: "Verdict") -> bool:
         """Better by more than a standard error, and by enough to matter."""
         gains = other.losses - self.losses
-        return bool(gains.mean() > max(gains.std() / len(gains) ** 0.5, 0.02 * other.loss, 1e-3))
+        return bool(gains.mean() > max(gains.std() / len(gains) ** 0.5, 0.04 * other.loss, 1e-3))
 
 
 def judge(trainer: Trainer, rows: Rows) -> Verdict:
@@ -36,10 +39,12 @@ def judge(trainer: Trainer, rows: Rows) -> Verdict:
     if isinstance(task, Regression):
         targets = task.targets(rows)
         errors = weight * (sums[:, 0] - targets) ** 2 / (targets.var() + 1)
-        return Verdict(errors, trainer.recipe.sharpness)
+        return Verdict(
+            errors, trainer.recipe.sharpness, mistakes(np.ldexp(sums[:, 0], -task.frac_bits), rows)
+        )
     leads = (sums - sums.max(axis=1, keepdims=True)).astype(np.float32)
     own = leads[np.arange(len(rows)), rows.target]
     steps = [task.step(trainer.network, sharpness) for sharpness in _SHARPNESS.tolist()]
     losses = [weight * (np.log(np.exp(step * leads).sum(axis=1)) - step * own) for step in steps]
     best = int(np.argmin([loss.sum() for loss in losses]))
-    return Verdict(losses[best], float(_SHARPNESS[best]))
+    return Verdict(losses[best], float(_SHARPNESS[best]), mistakes(sums, rows))

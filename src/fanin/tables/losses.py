@@ -138,7 +138,9 @@ class SquaredError(Loss):
         self, unit: int, sample: Sample, tables: Tables, market: Market, search: Search
     ) -> None:
         rows = sample.bits, sample.weight, self.residual[sample.rows]
-        refit_terms(*rows, tables.pins, tables.entries, tables.shift, self.most_shift, market, search)
+        refit_terms(
+            *rows, tables.pins, tables.entries, tables.shift, self.most_shift, market, search
+        )
 
     def move(self, unit: int, change: Array) -> None:
         self.residual -= change.astype(np.float32)

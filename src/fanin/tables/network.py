@@ -29,12 +29,14 @@ class Tables:
     def blank(cls, units: Array) -> "Tables":
         count = len(units)
         pins = np.full((count, MOST_TABLE_INPUTS), OPEN_PIN, np.int64)
-        return cls(pins, np.zeros(count, np.uint64), units.astype(np.int64), np.zeros(count, np.int64))
+        return cls(
+            pins, np.zeros(count, np.uint64), units.astype(np.int64), np.zeros(count, np.int64)
+        )
 
     def __len__(self) -> int:
         return len(self.entries)
 
-    def __getitem__(self, which: Array) -> "Tables":
+    def __getitem__(self, which: Array | slice) -> "Tables":
         return Tables(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def __setitem__(self, which: Array, other: "Tables") -> None:
@@ -62,10 +64,12 @@ class Network:
     bias: Array
 
     def uses(self, candidates: int) -> Array:
-        """How many pins read each signal. Pins of a shared table that nothing reads are left out."""
+        """How many pins read each signal. A shared table that nothing reads reads nothing."""
         signals = candidates + len(self.shared)
         uses = np.bincount(self.voting.pins.ravel(), minlength=signals)
-        return uses + np.bincount(self.shared.pins[uses[candidates:] > 0].ravel(), minlength=signals)
+        return uses + np.bincount(
+            self.shared.pins[uses[candidates:] > 0].ravel(), minlength=signals
+        )
 
     def drop_unread(self, candidates: int) -> None:
         read = np.flatnonzero(self.uses(candidates)[candidates:])

@@ -6,6 +6,7 @@ from numbers import Integral
 from fanin import limits
 from fanin.errors import FaninError, listing
 from fanin.hardware.families import family_named
+from fanin.tables.teachers import Teacher
 
 EFFORTS = ("quick", "normal", "thorough")
 
@@ -16,6 +17,8 @@ class Options:
     family: str = "xc7"
     effort: str = "normal"
     augment: bool = False
+    # From rows of words to class probabilities or values. Without it, one is tried automatically.
+    teacher: Teacher | None = None
     seed: int = 0
     jobs: int | None = -1
 

@@ -28,7 +28,7 @@ def draw_rows(need: Array, weight: Array, count: int, phase: float) -> tuple[Arr
         for row in range(len(need)):
             chance = scale * need[row]
             total += chance if chance < 1 else np.float32(1)
-        scale = np.float32(min(scale * count / (total + 1e-20), 1e30))
+        scale = np.float32(min(float(scale * count / (total + 1e-20)), 1e30))
     rows, drawn = np.empty(len(need) + 1, np.int64), 0
     # In fixed point, so that the only chain from row to row is one integer addition.
     running = int(phase * 2**24)

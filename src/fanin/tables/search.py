@@ -26,6 +26,7 @@ class Market(NamedTuple):
     # The loss that one LUT must save, and (one element) how many more may be bought.
     price: float
     room: Array
+    power: int = 1
 
 
 class Search(NamedTuple):
@@ -122,15 +123,18 @@ def _rewire(
         count = _round_gains(gain, scale, phase, rows, whole)
         _histogram(bits, cells, rows[:count], whole, totals, sums)
         for s in range(signals):
-            cost = market.cost[s] if market.uses[s] <= 0 else 0
-            charge[s] = price * cost if cost <= market.room[0] else np.float32(1e30)
+            cost, readers = market.cost[s], max(market.uses[s], 0)
+            affordable = readers > 0 or cost <= market.room[0]
+            charge[s] = (
+                price * cost / (readers + 1) ** market.power if affordable else np.float32(1e30)
+            )
         best, best_pin, best_signal = 0.5, -1, -1
         for cell in range(_CELLS):
             best += abs(totals[cell])
         for pin in range(search.fan_in):
             _merits(totals, sums, pin, merit)
             now = pins[pin]
-            refund = price * market.cost[now] if market.uses[now] == 1 else np.float32(0)
+            refund = price * market.cost[now] / max(market.uses[now], 1) ** market.power
             for s in range(signals):
                 if merit[s] - charge[s] + refund > best and s != now:
                     best, best_pin, best_signal = merit[s] - charge[s] + refund, pin, s

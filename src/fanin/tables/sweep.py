@@ -17,6 +17,7 @@ from fanin.workers import Workers
 
 # So many refits start from the same state, and may run at once. The number is fixed, so that
 # the model does not depend on how many threads there are.
+_POWER = 1
 _ROUND = 4
 _FEWEST_ROWS = 1500
 
@@ -99,7 +100,9 @@ class Sweep:
         return [
             (
                 item,
-                Market(self.cost, uses.copy(), price, np.array([_part(room, rank, len(items))])),
+                Market(
+                    self.cost, uses.copy(), price, np.array([_part(room, rank, len(items))]), _POWER
+                ),
                 Search(self.fan_in, self.swaps, self.rng.random()),
             )
             for rank, item in enumerate(items)

@@ -38,12 +38,20 @@ class Classification:
         return np.asarray(rows.target == np.arange(self.classes)[:, None], np.float32)
 
     def loss(
-        self, network: Network, sums: Array, targets: Array, weight: Array, sharpness: float, settling: bool
+        self,
+        network: Network,
+        sums: Array,
+        targets: Array,
+        weight: Array,
+        sharpness: float,
+        settling: bool,
     ) -> Loss:
         step = self.step(network, sharpness)
         sums -= sums.max(axis=0)
         sums *= np.float32(step)
-        return CrossEntropy(np.exp(np.maximum(sums, -50, out=sums), out=sums), targets, weight, step)
+        return CrossEntropy(
+            np.exp(np.maximum(sums, -50, out=sums), out=sums), targets, weight, step
+        )
 
     def new_tables(self, network: Network, unit: int, have: int, want: int) -> Tables:
         """They alternate between off and on, so that on average they shift nothing."""
@@ -81,7 +89,13 @@ class Regression:
         return np.asarray(np.ldexp(rows.target, self.frac_bits))
 
     def loss(
-        self, network: Network, sums: Array, targets: Array, weight: Array, sharpness: float, settling: bool
+        self,
+        network: Network,
+        sums: Array,
+        targets: Array,
+        weight: Array,
+        sharpness: float,
+        settling: bool,
     ) -> Loss:
         """This also sets the bias."""
         residual = targets - sums[0]

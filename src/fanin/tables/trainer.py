@@ -1,5 +1,6 @@
 """Training one network within one budget."""
 
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,10 +55,15 @@ def least_area(task: Task, family: Family) -> int:
 
 
 class Trainer:
-    """Call `load`, then `explore` some times, then `settle`. Rows may be loaded anew at any time."""
+    """Call `load`, then `explore` some times, then `settle`. `load` may come again at any time."""
 
     def __init__(
-        self, problem: Problem, budget: int, recipe: Recipe, rng: np.random.Generator, workers: Workers
+        self,
+        problem: Problem,
+        budget: int,
+        recipe: Recipe,
+        rng: np.random.Generator,
+        workers: Workers,
     ) -> None:
         self.problem, self.budget, self.recipe = problem, budget, recipe
         self.rng, self.workers = rng, workers
@@ -71,6 +77,12 @@ class Trainer:
     def circuit(self, scale: int = 1) -> Circuit:
         problem = self.problem
         return self.network.circuit(problem.port, problem.candidates, problem.family.fan_in, scale)
+
+    def fork(self) -> "Trainer":
+        """A copy to try something on. It must `load` rows before it sweeps."""
+        twin = copy(self)
+        twin.network = deepcopy(self.network)
+        return twin
 
     def load(self, rows: Rows) -> None:
         """Train on these rows from now on, with a fresh choice of unused candidates."""
@@ -107,7 +119,7 @@ class Trainer:
         count = min(int(self.recipe.shared * self._spare) - len(network.shared), room)
         readers = np.bincount(network.voting.pins.ravel(), minlength=len(candidates))
         readers[OPEN_PIN] = 0
-        added = []
+        added: list[int] = []
         for _ in range(count):
             signal = int(readers[: len(candidates)].argmax())
             if readers[signal] < 4:
@@ -176,7 +188,9 @@ class Trainer:
         shared = len(self.network.shared)
         # The board numbers only the signals that it holds.
         cost = np.zeros(board.first_shared + -(-shared // 32) * 32, np.int32) + (1 << 20)
-        places = np.concatenate([np.arange(len(board.chosen)), board.first_shared + np.arange(shared)])
+        places = np.concatenate(
+            [np.arange(len(board.chosen)), board.first_shared + np.arange(shared)]
+        )
         signals = np.concatenate([board.chosen, len(candidates) + np.arange(shared)])
         cost[places] = np.concatenate([candidates.cost[board.chosen], np.ones(shared, np.int32)])
         network = _renumbered(self.network, signals, places)
@@ -228,4 +242,8 @@ class Trainer:
 def _renumbered(network: Network, old: Array, new: Array) -> Network:
     signals = np.zeros(old.max() + 1, np.int64)
     signals[old] = new
-    return replace(network, voting=network.voting.renumbered(signals), shared=network.shared.renumbered(signals))
+    return replace(
+        network,
+        voting=network.voting.renumbered(signals),
+        shared=network.shared.renumbered(signals),
+    )

@@ -1,0 +1,184 @@
+"""The schedule of training, and the settings that it chooses on held-out rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fanin import progress
+from fanin.tables import supply
+from fanin.tables.distort import distorted
+from fanin.tables.jitter import jitter
+from fanin.tables.judge import judge
+from fanin.tables.options import Options
+from fanin.tables.rows import Rows
+from fanin.tables.teachers import School, Teacher, mistakes, schools
+from fanin.tables.trainer import Problem, Recipe, Trainer, least_area
+from fanin.workers import Workers
+
+
+@dataclass(frozen=True)
+class _Effort:
+    # Rounds of three sweeps: on the rows as given, and on distorted copies.
+    rounds: int
+    augmented_rounds: int
+    # Sweeps once the held-out rows have joined.
+    final_sweeps: int
+    # The most rows in one refit's sample, and the most that a teacher labels.
+    sample_rows: int
+    taught_rows: int
+
+
+_EFFORTS = {
+    "quick": _Effort(1, 3, 1, 8000, 50_000),
+    "normal": _Effort(4, 12, 3, 24_000, 100_000),
+    "thorough": _Effort(12, 36, 4, 48_000, 400_000),
+}
+_SWEEPS_A_ROUND = 3
+# With this many rows for each LUT, area is what limits accuracy, and shared tables pay.
+_ROWS_FOR_SHARED = 200
+_SHARED = 0.2
+_STRENGTH = 1.0
+_SHARP = 0.9
+_PRICE = 0.2
+_FRESH = 256
+_LARGEST_CHOSEN = 20_000
+# A teacher is tried on tables up to this size, if enough rows are held out to judge it.
+_TEACHER_ROWS, _TEACHER_COLUMNS, _TEACHER_HELD_OUT = 30_000, 256, 40
+
+
+@dataclass
+class Course:
+    problem: Problem
+    options: Options
+    image_shape: tuple[int, ...] | None
+    train: Rows
+    held: Rows | None
+    rng: np.random.Generator
+    workers: Workers
+    # Where the teacher in use comes from, if there is one.
+    school: School | None = None
+
+    def __post_init__(self) -> None:
+        self._effort = _EFFORTS[self.options.effort]
+        if (teacher := self.options.teacher) is not None:
+            self.school = lambda _: teacher
+
+    def choose_size(self) -> int:
+        """Double the budget until two doublings in a row bring no clear gain."""
+        least = least_area(self.problem.task, self.problem.family)
+        if self.held is None:
+            return 4 * least + 2 * len(self.train)
+        best_budget = budget = 3 * least + 32
+        best, batches = None, self._supply(self.train)
+        with progress.step("Choosing a size"):
+            while budget <= min(4 * best_budget, max(_LARGEST_CHOSEN, best_budget)):
+                trainer = self._start(budget)
+                self._explore(trainer, batches, 1, lambda: None)
+                verdict = judge(trainer, self.held)
+                if best is None or verdict.clearly_beats(best):
+                    best, best_budget = verdict, budget
+                budget *= 2
+        return best_budget
+
+    def train_network(self, budget: int) -> Trainer:
+        """A network that fills `budget`, and has not seen the held-out rows."""
+        rounds = self._effort.augmented_rounds if self.options.augment else self._effort.rounds
+        trainer = self._start(budget)
+        with progress.step(f"Training for {budget:,} LUTs", rounds * _SWEEPS_A_ROUND) as advance:
+            self._explore(trainer, self._supply(self.train), rounds, advance)
+        if self.held is not None and self._may_try_teacher(self.held):
+            trainer = self._try_teacher(trainer, self.held)
+        trainer.fill_budget()
+        if self.options.effort != "quick":
+            trainer.settle(1)
+        return trainer
+
+    def calibrated_sharpness(self, trainer: Trainer) -> float:
+        return (
+            trainer.recipe.sharpness if self.held is None else judge(trainer, self.held).sharpness
+        )
+
+    def finish(self, trainer: Trainer, all_rows: Rows) -> int:
+        """Refit on all rows, and return the design's exact area."""
+        with progress.step("Refitting on all rows", self._effort.final_sweeps) as advance:
+            trainer.load(next(self._supply(all_rows)))
+            for _ in range(self._effort.final_sweeps):
+                trainer.settle(1)
+                advance()
+            return trainer.meet_budget()
+
+    def _start(self, budget: int) -> Trainer:
+        recipe = Recipe(most_rows=self._effort.sample_rows, price=_PRICE, fresh=_FRESH)
+        return Trainer(self.problem, budget, recipe, self.rng, self.workers)
+
+    def _explore(
+        self, trainer: Trainer, batches: supply.Supply, rounds: int, advance: progress.Advance
+    ) -> None:
+        for done in range(rounds):
+            rows = next(batches)
+            plenty = len(rows) >= _ROWS_FOR_SHARED * trainer.budget
+            trainer.recipe = replace(trainer.recipe, shared=_SHARED * plenty)
+            trainer.load(rows)
+            for sweep in range(_SWEEPS_A_ROUND):
+                if sweep == 1 and plenty and done < 0.7 * rounds:
+                    trainer.add_shared()
+                trainer.explore(resize=sweep == 2)
+                if sweep == 1 and self.held is not None:
+                    # Overfitted sums calibrate to a softer softmax, which then overfits less.
+                    sharpness = max(_SHARP * self.calibrated_sharpness(trainer), 1.2)
+                    trainer.recipe = replace(trainer.recipe, sharpness=sharpness)
+                advance()
+
+    def _may_try_teacher(self, held: Rows) -> bool:
+        small = len(self.train) <= _TEACHER_ROWS and self.problem.port.columns <= _TEACHER_COLUMNS
+        wanted = self.options.effort != "quick" and not self.options.augment and not self.school
+        return small and wanted and len(held) >= _TEACHER_HELD_OUT
+
+    def _try_teacher(self, trainer: Trainer, held: Rows) -> Trainer:
+        """Go on with the best teacher, and keep the result only if held-out rows prefer it."""
+        alone, task = judge(trainer, held), self.problem.task
+        rounds, seed = self._effort.rounds, int(self.rng.integers(2**31))
+        classes = task.units if task.units > 1 else None
+        with progress.step("Trying a teacher", rounds * _SWEEPS_A_ROUND) as advance:
+            options = schools(self.problem.port, classes, len(self.train), seed, self.workers)
+            teachers = [school(self.train) for school in options]
+            errors = [mistakes(teacher(held.words), held) for teacher in teachers]
+            best = int(np.argmin(errors))
+            if errors[best] > alone.mistakes:
+                return trainer
+            pupil, lessons = trainer.fork(), self._lessons(self.train, teachers[best])
+            teachers.clear()
+            self._explore(pupil, supply.plain(lessons, task.units), rounds, advance)
+        if judge(pupil, held).loss >= alone.loss:
+            return trainer
+        self.school = options[best]
+        return pupil
+
+    def _supply(self, rows: Rows) -> supply.Supply:
+        units = self.problem.task.units
+        if self.school:
+            return supply.plain(self._lessons(rows, self.school(rows)), units)
+        return self._distorted(rows, supply.batch_rows(units)) or supply.plain(rows, units)
+
+    def _distorted(self, rows: Rows, count: int) -> supply.Supply | None:
+        if not (self.options.augment and self.image_shape):
+            return None
+        return distorted(rows, self.problem.port, self.image_shape, count, _STRENGTH, self.rng)
+
+    def _lessons(self, rows: Rows, teacher: Teacher) -> Rows:
+        """`rows`, and changed copies of them that the teacher has labelled."""
+        port, task = self.problem.port, self.problem.task
+        wanted = min(max(self._effort.taught_rows, 3 * len(rows)), 25 * len(rows))
+        count = min(wanted, supply.batch_rows(task.units), 2**28 // rows.words[0].nbytes)
+        if images := self._distorted(rows, count):
+            copies = next(images)
+            words, weight = copies.words_at(slice(None)), copies.weight
+        else:
+            origin = np.resize(self.rng.permutation(len(rows)), count)
+            words, weight = (
+                jitter(port, rows.words, origin, self.rng, self.workers),
+                rows.weight[origin],
+            )
+        real = task.targets(rows).T if task.units > 1 else rows.target
+        parts = (rows.words, words), (real, teacher(words)), (rows.weight, weight)
+        return Rows(*map(np.concatenate, parts))
