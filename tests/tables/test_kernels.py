@@ -60,7 +60,7 @@ def test_merits_equal_trying_every_swap(bits, rng):
         np.empty((64, 64), np.int16),
         np.empty(64, np.int16),
     )
-    _histogram(bits, cells_of(bits, pins).astype(np.uint8), rows, whole, totals, sums)
+    _histogram(packed(bits), cells_of(bits, pins).astype(np.uint8), rows, whole, totals, sums)
     for pin in range(6):
         _merits(totals, sums, pin, merit)
         swapped = (np.where(np.arange(6) == pin, signal, pins) for signal in range(64))
@@ -72,7 +72,7 @@ def test_merits_equal_trying_every_swap(bits, rng):
 def test_a_refit_finds_a_planted_rule(bits):
     rule = bits[:, [9, 30, 41]].sum(axis=1) >= 2
     pins = np.zeros(6, np.int64)
-    entries = refit_table(bits, np.float32(rule - 0.5), pins, market(), SEARCH)
+    entries = refit_table(packed(bits), np.float32(rule - 0.5), pins, market(), SEARCH)
     assert set(pins) - {0} == {9, 30, 41}
     assert np.array_equal(output(bits, pins, entries), rule)
 
@@ -82,14 +82,16 @@ def test_a_refit_finds_a_planted_rule(bits):
 )
 def test_a_comparator_is_bought_only_if_it_pays_and_fits(bits, price, room, bought):
     pins, offer = np.zeros(6, np.int64), market(2 * (np.arange(64) == 9), price, room)
-    refit_table(bits, np.float32(bits[:, 9] - 0.5), pins, offer, SEARCH)
+    refit_table(packed(bits), np.float32(bits[:, 9] - 0.5), pins, offer, SEARCH)
     assert (9 in pins) == bought and offer.room[0] == room - 2 * bought
 
 
 def test_a_vote_is_on_where_its_cell_gains(bits, rng):
     target, logit = np.float32(rng.random(2048) < 0.4), rng.normal(size=2048)
     pins, entries, odds = np.arange(1, 7)[None], np.zeros(1, np.uint64), np.float32(np.exp(logit))
-    refit_votes(bits, np.ones(2048, np.float32), target, odds, 0.7, pins, entries, market(), SEARCH)
+    refit_votes(
+        packed(bits), np.ones(2048, np.float32), target, odds, 0.7, pins, entries, market(), SEARCH
+    )
     cells, on = cells_of(bits, pins[0]), output(bits, pins[0], entries[0])
     assert np.array_equal(on, (np.bincount(cells, target - expit(logit + 0.35)) > 0)[cells])
     assert np.allclose(odds, np.exp(logit + 0.7 * on), rtol=1e-5)
@@ -99,7 +101,7 @@ def test_regression_tables_find_their_weights(bits):
     residual = np.float32(64.0 * bits[:, 5] + 8.0 * (bits[:, 7] & bits[:, 8]))
     tables = Tables.blank(np.zeros(2))
     parts = tables.pins, tables.entries, tables.shift
-    refit_terms(bits, np.ones(2048, np.float32), residual, *parts, 8, market(), SEARCH)
+    refit_terms(packed(bits), np.ones(2048, np.float32), residual, *parts, 8, market(), SEARCH)
     assert tables.shift.tolist() == [6, 3] and np.ptp(residual) == 0
 
 
@@ -122,7 +124,7 @@ def test_the_board_holds_the_same_bits_both_ways(rng):
     board = Board(np.arange(128), packed(bits.T), np.empty((len(bits), 2), np.uint64))
     transpose(board.planes, board.by_row, 0, 2, 0, 37)
     rows = np.sort(rng.choice(len(bits), 192, replace=False))
-    assert np.array_equal(board.bits(rows, 96), bits[rows, :96])
+    assert np.array_equal(board.by_row, packed(bits))
     assert np.array_equal(board.planes_of(rows), packed(bits[rows].T))
 
 

@@ -12,8 +12,6 @@ from fanin.tables.rows import Rows
 from fanin.workers import Workers
 
 _CHUNK_ROWS = 4096
-# Each byte's bits as eight bytes.
-_SPREAD = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
 
 
 @dataclass
@@ -53,10 +51,6 @@ class Board:
         look_up(self.planes, shared.pins, shared.entries, self.planes[self.first_shared :])
         groups = self.first_shared // 64, self.by_row.shape[1]
         transpose(self.planes, self.by_row, *groups, 0, self.planes.shape[1])
-
-    def bits(self, rows: Array, signals: int) -> Array:
-        """(rows, signals) bytes, each 0 or 1. `signals` is a multiple of 8."""
-        return _unpack(self.by_row.view(np.uint8), rows, signals // 8).view(np.uint8)
 
     def planes_of(self, rows: Array) -> Array:
         """The planes of just these rows."""
@@ -106,13 +100,3 @@ def transpose(source: Array, target: Array, top: int, bottom: int, left: int, ri
             for k in range(span):
                 for i in range(64):
                     target[64 * (start + k) + i, group] = blocks[i, k]
-
-
-@kernel
-def _unpack(packed: Array, rows: Array, width: int) -> Array:
-    bits = np.empty((len(rows), width), np.uint64)
-    for k in range(len(rows)):
-        source, out = packed[rows[k]], bits[k]
-        for i in range(width):
-            out[i] = _SPREAD[source[i]]
-    return bits

@@ -38,8 +38,9 @@ _SWEEPS_A_ROUND = 3
 _ROWS_FOR_SHARED = 200
 _SHARED = 0.2
 _STRENGTH = 1.0
-_SHARP = 0.9
-_PRICE = 0.2
+_SHARP = 0.8
+_MADE_SHARP = 3.5
+_PRICE = 0.15
 _FRESH = 256
 _LARGEST_CHOSEN = 20_000
 # A teacher is tried on tables up to this size, if enough rows are held out to judge it.
@@ -90,7 +91,7 @@ class Course:
             trainer = self._try_teacher(trainer, self.held)
         trainer.fill_budget()
         if self.options.effort != "quick":
-            trainer.settle(1)
+            trainer.settle()
         return trainer
 
     def calibrated_sharpness(self, trainer: Trainer) -> float:
@@ -103,7 +104,7 @@ class Course:
         with progress.step("Refitting on all rows", self._effort.final_sweeps) as advance:
             trainer.load(next(self._supply(all_rows)))
             for _ in range(self._effort.final_sweeps):
-                trainer.settle(1)
+                trainer.settle()
                 advance()
             return trainer.meet_budget()
 
@@ -116,6 +117,7 @@ class Course:
     ) -> None:
         for done in range(rounds):
             rows = next(batches)
+            made_up = self.options.augment or len(rows) > len(self.train)
             plenty = len(rows) >= _ROWS_FOR_SHARED * trainer.budget
             trainer.recipe = replace(trainer.recipe, shared=_SHARED * plenty)
             trainer.load(rows)
@@ -123,9 +125,11 @@ class Course:
                 if sweep == 1 and plenty and done < 0.7 * rounds:
                     trainer.add_shared()
                 trainer.explore(resize=sweep == 2)
-                if sweep == 1 and self.held is not None:
+                if made_up:
+                    trainer.recipe = replace(trainer.recipe, sharpness=_MADE_SHARP)
+                elif sweep == 1 and self.held is not None:
                     # Overfitted sums calibrate to a softer softmax, which then overfits less.
-                    sharpness = max(_SHARP * self.calibrated_sharpness(trainer), 1.2)
+                    sharpness = _SHARP * self.calibrated_sharpness(trainer)
                     trainer.recipe = replace(trainer.recipe, sharpness=sharpness)
                 advance()
 

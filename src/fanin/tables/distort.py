@@ -22,12 +22,12 @@ class Distorted(Rows):
     # For each row, seven amounts in -1..1.
     amounts: Array
     shape: tuple[int, ...]
-    ranges: Array
+    # The least and the greatest word of a pixel.
+    bounds: tuple[int, int]
 
     def words_at(self, rows: slice) -> Array:
         images = self.words.reshape(len(self.words), *self.shape[:2], -1)
-        copies = _warp(images, self.origin[rows], self.amounts[rows], self.ranges)
-        return copies.reshape(len(copies), -1)
+        return _warp(images, self.origin[rows], self.amounts[rows], *self.bounds)
 
 
 def distorted(
@@ -50,37 +50,53 @@ def distorted(
             origin,
             amounts,
             shape,
-            port.ranges,
+            (int(port.ranges[0].min()), int(port.ranges[1].max())),
         )
 
 
 @kernel
-def _warp(images: Array, origin: Array, amounts: Array, ranges: Array) -> Array:
+def _warp(images: Array, origin: Array, amounts: Array, low: int, high: int) -> Array:
     """Bilinear resampling of (rows, height, width, channels). The edge pixels extend outwards."""
     _, height, width, channels = images.shape
-    copies = np.empty((len(origin), height, width, channels), images.dtype)
+    pixels, zero = height * width, np.float32(0)
+    copies = np.empty((len(origin), pixels * channels), images.dtype)
+    ys, xs = np.empty(pixels, np.float32), np.empty(pixels, np.float32)
+    for pixel in range(pixels):
+        ys[pixel], xs[pixel] = pixel // width - (height - 1) / 2, pixel % width - (width - 1) / 2
+    corner = np.empty(pixels, np.uint32)
+    down, across = np.empty(pixels, np.float32), np.empty(pixels, np.float32)
+    # The image, with room for the neighbours of its last row, whose weight is always 0.
+    source = np.zeros((pixels + width + 1) * channels, np.float32)
+    values = np.empty(pixels * channels, np.float32)
+    right, below = np.uint64(channels), np.uint64(width * channels)
+    bottom, edge = np.float32(height - 1), np.float32(width - 1)
     for k in range(len(origin)):
-        image, copy, u = images[origin[k]], copies[k], amounts[k]
+        image, copy, u = images[origin[k]].ravel(), copies[k], amounts[k]
         cos, sin = np.cos(u[0] * _TURN), np.sin(u[0] * _TURN)
-        tall, wide, light = 1 + u[1] * _STRETCH, 1 + u[2] * _STRETCH, 1 + u[6] * _DIM
-        middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
-        for row in range(height):
-            y = (cos * (row - middle_y) - sin * middle_x) * tall + middle_y + u[4] * _MOVE * height
-            x = ((u[3] * _SHEAR - sin) * (row - middle_y) - cos * middle_x) * wide + middle_x
-            x += u[5] * _MOVE * width
-            for column in range(width):
-                at_y = min(max(y + column * sin * tall, 0.0), height - 1.0)
-                at_x = min(max(x + column * cos * wide, 0.0), width - 1.0)
-                top, left = np.uint32(at_y), np.uint32(at_x)
-                bottom, right = (
-                    np.uint32(min(top + 1, height - 1)),
-                    np.uint32(min(left + 1, width - 1)),
+        tall, wide = 1 + u[1] * _STRETCH, 1 + u[2] * _STRETCH
+        yy, yx = np.float32(cos * tall), np.float32(sin * tall)
+        xy, xx = np.float32((u[3] * _SHEAR - sin) * wide), np.float32(cos * wide)
+        y0 = np.float32((height - 1) / 2 + u[4] * _MOVE * height)
+        x0 = np.float32((width - 1) / 2 + u[5] * _MOVE * width)
+        for pixel in range(pixels):
+            y = min(max(y0 + yy * ys[pixel] + yx * xs[pixel], zero), bottom)
+            x = min(max(x0 + xy * ys[pixel] + xx * xs[pixel], zero), edge)
+            top, left = np.int32(y), np.int32(x)
+            corner[pixel] = (top * width + left) * channels
+            down[pixel], across[pixel] = y - np.float32(top), x - np.float32(left)
+        light = np.float32(1 + u[6] * _DIM)
+        for word in range(len(image)):
+            source[word] = light * np.float32(image[word])
+        for channel in range(channels):
+            for pixel in range(pixels):
+                at, step = np.uint64(corner[pixel]) + np.uint64(channel), across[pixel]
+                upper = source[at] + step * (source[at + right] - source[at])
+                lower = source[at + below] + step * (
+                    source[at + below + right] - source[at + below]
                 )
-                down, across = at_y - top, at_x - left
-                for c in range(channels):
-                    upper = image[top, left, c] * (1 - across) + image[top, right, c] * across
-                    lower = image[bottom, left, c] * (1 - across) + image[bottom, right, c] * across
-                    value = np.floor(light * (upper * (1 - down) + lower * down) + 0.5)
-                    word = (row * width + column) * channels + c
-                    copy[row, column, c] = min(max(value, ranges[0, word]), ranges[1, word])
+                values[np.uint64(pixel * channels + channel)] = upper + down[pixel] * (
+                    lower - upper
+                )
+        for word in range(len(copy)):
+            copy[word] = min(max(np.rint(values[word]), np.float32(low)), np.float32(high))
     return copies

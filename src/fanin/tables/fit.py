@@ -105,7 +105,7 @@ def _model(examples: Examples, trainer: Trainer, sharpness: float) -> Model:
     task, scale = trainer.problem.task, 1
     output: Classes | Quantity
     if isinstance(task, Classification):
-        output = Classes(examples.classes or (), task.step(trainer.network, sharpness))
+        output = Classes(examples.classes or (), task.temperature(trainer.network, sharpness))
     else:
         # Whole numbers are easier to wire than steps of 8, and low bits that are 0 cost nothing.
         if np.abs(examples.rows.target).max() < 2.0**50:

@@ -11,7 +11,7 @@ from fanin.tables.tasks import Regression
 from fanin.tables.teachers import mistakes
 from fanin.tables.trainer import Trainer
 
-_SHARPNESS = np.geomspace(1.0, 9.0, 17)
+_SHARPNESS = np.geomspace(0.3, 9.0, 25)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def judge(trainer: Trainer, rows: Rows) -> Verdict:
         )
     leads = (sums - sums.max(axis=1, keepdims=True)).astype(np.float32)
     own = leads[np.arange(len(rows)), rows.target]
-    steps = [task.step(trainer.network, sharpness) for sharpness in _SHARPNESS.tolist()]
+    steps = [task.temperature(trainer.network, sharpness) for sharpness in _SHARPNESS.tolist()]
     losses = [weight * (np.log(np.exp(step * leads).sum(axis=1)) - step * own) for step in steps]
     best = int(np.argmin([loss.sum() for loss in losses]))
     return Verdict(losses[best], float(_SHARPNESS[best]), mistakes(sums, rows))

@@ -21,8 +21,8 @@ class Loss(ABC):
     @abstractmethod
     def refit(
         self, unit: int, sample: "Sample", tables: Tables, market: Market, search: Search
-    ) -> None:
-        """Refit some of a unit's tables, in place."""
+    ) -> Array:
+        """Refit some of a unit's tables in place, and return the loss that each saves."""
 
     @abstractmethod
     def move(self, unit: int, change: Array) -> Array | None:
@@ -41,7 +41,7 @@ class Loss(ABC):
 
 
 class Sample:
-    """Some rows: their indices, their weights, and their (rows, signals) bits."""
+    """Some rows: their indices, their weights, and their packed signals."""
 
     def __init__(self, rows: Array, weight: Array, bits: Array) -> None:
         self.rows, self.weight, self.bits = rows, weight, bits
@@ -67,11 +67,11 @@ class CrossEntropy(Loss):
 
     def refit(
         self, unit: int, sample: Sample, tables: Tables, market: Market, search: Search
-    ) -> None:
+    ) -> Array:
         own, totals = self.powers[unit, sample.rows], self.totals[sample.rows]
         odds = (own / np.maximum(totals - own, 1e-9 * totals)).astype(np.float32)
         rows = sample.bits, sample.weight, self.target[unit, sample.rows], odds
-        refit_votes(*rows, self.step, tables.pins, tables.entries, market, search)
+        return refit_votes(*rows, self.step, tables.pins, tables.entries, market, search)
 
     def move(self, unit: int, change: Array) -> Array:
         return _scale_powers(self.powers[unit], change, self.step)
@@ -136,9 +136,9 @@ class SquaredError(Loss):
 
     def refit(
         self, unit: int, sample: Sample, tables: Tables, market: Market, search: Search
-    ) -> None:
+    ) -> Array:
         rows = sample.bits, sample.weight, self.residual[sample.rows]
-        refit_terms(
+        return refit_terms(
             *rows, tables.pins, tables.entries, tables.shift, self.most_shift, market, search
         )
 

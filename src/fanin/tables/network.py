@@ -100,12 +100,15 @@ class Network:
             node_of[signal] = add(candidates.tests[signal])
             if (flag := int(candidates.flag[signal])) >= 0:
                 node_of[signal] = add(Table((node_of[signal], add(Bit(flag, 0))), _UNLESS_MISSING))
-        sums = []
-        for unit, bias in enumerate(self.bias.tolist()):
+        sums, biases = [], self.bias * scale
+        if len(biases) == 2:
+            # The constant to beat lies between two counts, so no row ends in a tie.
+            scale, biases = 2 * scale, 2 * biases + (1, 0)
+        for unit, bias in enumerate(biases.tolist()):
             tables = self.voting[np.flatnonzero(self.voting.unit == unit)]
             sources = tuple(map(add_table, tables.pins.tolist(), tables.entries.tolist()))
             weights = tuple(scale << shift for shift in tables.shift.tolist())
-            sums.append(add(Sum(sources, weights, bias * scale)))
+            sums.append(add(Sum(sources, weights, bias)))
         if len(sums) > 1:
             add(Argmax(tuple(sums)))
         return Circuit(tuple(nodes))

@@ -3,30 +3,35 @@
 A table splits the rows into 64 cells, one for each address. Given how much each row would gain
 from the table being on, the best entry of a cell is the sign of its summed gain, and the merit
 of the table is the sum of those sums' sizes.
+
+`bits` holds a row's signals in uint64 words, signal s at bit s % 64 of word s // 64.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from fanin.arrays import Array, kernel
 
 # Sums of whole-number gains must fit an int16, which is what makes the search fast.
 _FEWEST_DRAWS, _MOST_DRAWS = 4000, 32000
 _CELLS = 64
+_ONE = np.uint64(1)
 _GOLDEN = 0.6180339887498949
 
 
 class Market(NamedTuple):
     """What it costs to read each signal. The kernels keep `uses` and `room` up to date."""
 
-    # LUTs for each signal, paid only by its first reader.
+    # LUTs for each signal, shared among its readers.
     cost: Array
     uses: Array
     # The loss that one LUT must save, and (one element) how many more may be bought.
     price: float
     room: Array
-    power: int = 1
 
 
 class Search(NamedTuple):
@@ -37,13 +42,45 @@ class Search(NamedTuple):
     phase: float
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_where_on(_: Any, sums: Any, start: Any, bits: Any, amount: Any) -> Any:
+    """sums[start + k] += amount for each of the 64 `bits` that is on, as one vector operation.
+
+    As a loop this does not vectorise, and it is where training spends its time.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, first, word, value = arguments
+        lanes = ir.VectorType(ir.IntType(16), 64)
+        data = context.make_array(signature.args[0])(context, builder, array).data
+        place = builder.bitcast(builder.gep(data, [first]), lanes.as_pointer())
+        single = builder.insert_element(lanes(None), value, ir.IntType(32)(0))
+        spread = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), 64)(None))
+        on = builder.sext(builder.bitcast(word, ir.VectorType(ir.IntType(1), 64)), lanes)
+        total = builder.add(builder.load(place, align=2), builder.and_(on, spread))
+        builder.store(total, place, align=2)
+
+    return types.void(sums, types.intp, types.uint64, types.int16), generate
+
+
+@kernel
+def _wire_pin(bits: Array, pin: int, signal: int, cells: Array) -> None:
+    """Set one bit of each row's address."""
+    word, place, others = np.uint64(signal // 64), np.uint64(signal % 64), np.uint8(~(1 << pin))
+    for row in range(len(cells)):
+        cells[row] = cells[row] & others | np.uint8(bits[row, word] >> place & _ONE) << pin
+
+
 @kernel
 def _addresses(bits: Array, pins: Array, cells: Array) -> None:
-    a, b, c = np.uint64(pins[0]), np.uint64(pins[1]), np.uint64(pins[2])
-    d, e, f = np.uint64(pins[3]), np.uint64(pins[4]), np.uint64(pins[5])
+    words, places = np.empty(6, np.uint64), np.empty(6, np.uint64)
+    for pin in range(6):
+        words[pin], places[pin] = divmod(pins[pin], 64)
     for row in range(len(cells)):
-        x = bits[row]
-        cells[row] = x[a] | x[b] << 1 | x[c] << 2 | x[d] << 3 | x[e] << 4 | x[f] << 5
+        cell = np.uint64(0)
+        for pin in range(6):
+            cell |= (bits[row, words[pin]] >> places[pin] & _ONE) << np.uint64(pin)
+        cells[row] = cell
 
 
 @kernel
@@ -67,26 +104,29 @@ def _histogram(
     totals[:] = 0
     sums[:] = 0
     # Rows wait until their cell has four, which saves three passes over that cell's sums.
-    waiting, count = np.empty((_CELLS, 4), np.int64), np.zeros(_CELLS, np.int64)
+    waiting, count = np.empty((_CELLS, 4), np.uint32), np.zeros(_CELLS, np.uint8)
+    words = bits.shape[1]
     for k in range(len(rows)):
         cell = cells[rows[k]]
         totals[cell] += whole[k]
-        queue = waiting[cell]
-        queue[count[cell]] = k
+        waiting[cell, count[cell]] = k
         count[cell] = (count[cell] + 1) & 3
         if count[cell] == 0:
-            out = sums[cell]
-            a, b = bits[rows[queue[0]]], bits[rows[queue[1]]]
-            c, d = bits[rows[queue[2]]], bits[rows[queue[3]]]
-            wa, wb, wc, wd = whole[queue[0]], whole[queue[1]], whole[queue[2]], whole[queue[3]]
-            for s in range(len(out)):
-                out[s] += np.int16(wa * a[s] + wb * b[s] + wc * c[s] + wd * d[s])
-    for cell in range(_CELLS):
-        out = sums[cell]
-        for k in waiting[cell, : count[cell]]:
-            a, wa = bits[rows[k]], whole[k]
-            for s in range(len(out)):
-                out[s] += np.int16(wa * a[s])
+            a, b, c, d = waiting[cell, 0], waiting[cell, 1], waiting[cell, 2], waiting[cell, 3]
+            ra, rb, rc, rd = rows[a], rows[b], rows[c], rows[d]
+            wa, wb, wc, wd = whole[a], whole[b], whole[c], whole[d]
+            for i in range(words):
+                xa, xb, xc, xd = bits[ra, i], bits[rb, i], bits[rc, i], bits[rd, i]
+                start = 64 * (cell * words + i)
+                _add_where_on(sums, start, xa, wa)
+                _add_where_on(sums, start, xb, wb)
+                _add_where_on(sums, start, xc, wc)
+                _add_where_on(sums, start, xd, wd)
+    for left in range(_CELLS):
+        for slot in range(count[left]):
+            a = waiting[left, slot]
+            for i in range(words):
+                _add_where_on(sums, 64 * (left * words + i), bits[rows[a], i], whole[a])
 
 
 @kernel
@@ -112,7 +152,7 @@ def _rewire(
         mass += abs(gain[row])
     if not mass > 1e-25:
         return
-    signals, scale = bits.shape[1], min(max(2 * len(gain), _FEWEST_DRAWS), _MOST_DRAWS) / mass
+    signals, scale = 64 * bits.shape[1], min(max(2 * len(gain), _FEWEST_DRAWS), _MOST_DRAWS) / mass
     rows, whole = np.empty(len(gain) + 1, np.uint32), np.empty(len(gain) + 1, np.int16)
     totals, sums = np.empty(_CELLS, np.int16), np.empty((_CELLS, signals), np.int16)
     merit, charge = np.empty(signals, np.int16), np.empty(signals, np.float32)
@@ -125,16 +165,14 @@ def _rewire(
         for s in range(signals):
             cost, readers = market.cost[s], max(market.uses[s], 0)
             affordable = readers > 0 or cost <= market.room[0]
-            charge[s] = (
-                price * cost / (readers + 1) ** market.power if affordable else np.float32(1e30)
-            )
+            charge[s] = price * cost / (readers + 1) if affordable else np.float32(1e30)
         best, best_pin, best_signal = 0.5, -1, -1
         for cell in range(_CELLS):
             best += abs(totals[cell])
         for pin in range(search.fan_in):
             _merits(totals, sums, pin, merit)
             now = pins[pin]
-            refund = price * market.cost[now] / max(market.uses[now], 1) ** market.power
+            refund = price * market.cost[now] / max(market.uses[now], 1)
             for s in range(signals):
                 if merit[s] - charge[s] + refund > best and s != now:
                     best, best_pin, best_signal = merit[s] - charge[s] + refund, pin, s
@@ -145,9 +183,7 @@ def _rewire(
         market.uses[pins[best_pin]] -= 1
         market.uses[best_signal] += 1
         pins[best_pin] = best_signal
-        for row in range(len(cells)):
-            bit = bits[row, np.uint64(best_signal)]
-            cells[row] = cells[row] & ~(1 << best_pin) | bit << best_pin
+        _wire_pin(bits, best_pin, best_signal, cells)
 
 
 @kernel
@@ -172,6 +208,16 @@ def _best_entries(gains: Array) -> np.uint64:
 
 
 @kernel
+def _worth(gains: Array) -> float:
+    """The loss that the best entries save, against the better of always off and always on."""
+    sizes, total = 0.0, 0.0
+    for cell in range(_CELLS):
+        sizes += abs(gains[cell])
+        total += gains[cell]
+    return (sizes - abs(total)) / 2
+
+
+@kernel
 def _where_on(entries: np.uint64, value: float, otherwise: float) -> Array:
     table = np.empty(_CELLS, np.float32)
     for cell in range(_CELLS):
@@ -181,7 +227,7 @@ def _where_on(entries: np.uint64, value: float, otherwise: float) -> Array:
 
 @kernel
 def refit_table(bits: Array, gain: Array, pins: Array, market: Market, search: Search) -> np.uint64:
-    """Change `pins` in place and return the entries. `bits` is (rows, signals), 0 or 1."""
+    """Change `pins` in place and return the entries."""
     cells = np.empty(len(gain), np.uint8)
     _addresses(bits, pins, cells)
     _rewire(bits, gain, pins, cells, market, search, 0)
@@ -199,8 +245,12 @@ def refit_votes(
     entries: Array,
     market: Market,
     search: Search,
-) -> None:
-    """Refit tables of one class in turn. One that is on multiplies the class's odds by e**step."""
+) -> Array:
+    """Refit tables of one class in turn, and return the worth of each.
+
+    A table that is on multiplies the class's odds by e**step.
+    """
+    worth = np.empty(len(pins))
     cells, gain = np.empty(len(odds), np.uint8), np.empty(len(odds), np.float32)
     half_step, one = np.float32(np.exp(step / 2)), np.float32(1)
     for table in range(len(pins)):
@@ -212,10 +262,12 @@ def refit_votes(
             chance = one - one / (one + odds[row] * half_step)
             gain[row] = weight[row] * np.float32(step) * (target[row] - chance)
         _rewire(bits, gain, pins[table], cells, market, search, table)
-        entries[table] = _best_entries(_cell_sums(cells, gain))
+        gains = _cell_sums(cells, gain)
+        entries[table], worth[table] = _best_entries(gains), _worth(gains)
         factor = _where_on(entries[table], np.exp(step), 1.0)
         for row in range(len(odds)):
             odds[row] *= factor[cells[row]]
+    return worth
 
 
 @kernel
@@ -229,11 +281,12 @@ def refit_terms(
     most_shift: int,
     market: Market,
     search: Search,
-) -> None:
-    """Refit regression tables in turn, and their weights too unless `most_shift` is negative.
+) -> Array:
+    """Like `refit_votes`, for regression. Weights change too, unless `most_shift` is negative.
 
     The bias is free, so a table is on where the mean residual is nearer the upper of two levels.
     """
+    worth = np.empty(len(pins))
     cells, gain = np.empty(len(weight), np.uint8), np.empty(len(weight), np.float32)
     for table in range(len(pins)):
         _addresses(bits, pins[table], cells)
@@ -268,6 +321,8 @@ def refit_terms(
             middle += moved
             for cell in range(_CELLS):
                 gains[cell] -= moved * step * sizes[cell]
+        worth[table] = _worth(gains) * (1 << shifts[table]) / step
         added = _where_on(entries[table], float(1 << shifts[table]), 0.0)
         for row in range(len(weight)):
             residual[row] -= added[cells[row]]
+    return worth

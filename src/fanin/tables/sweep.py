@@ -1,7 +1,9 @@
 """One pass over a network, refitting each of its tables."""
 
+from collections import deque
 from dataclasses import dataclass
 from itertools import zip_longest
+from statistics import median
 
 import numpy as np
 
@@ -17,7 +19,6 @@ from fanin.workers import Workers
 
 # So many refits start from the same state, and may run at once. The number is fixed, so that
 # the model does not depend on how many threads there are.
-_POWER = 1
 _ROUND = 4
 _FEWEST_ROWS = 1500
 
@@ -29,11 +30,12 @@ class Sweep:
     network: Network
     board: Board
     loss: Loss
-    # LUTs for each signal; the most that all those in use may cost; and the share of the loss
-    # that one LUT must save.
+    # LUTs for each signal; the most that all those in use may cost; and what one LUT must save,
+    # as a share of the typical worth of the voting tables refitted last.
     cost: Array
     allowance: int
     price: float
+    worths: deque[float]
     fan_in: int
     swaps: int
     # A sample is this many times the rows in need, up to `most_rows`.
@@ -53,8 +55,9 @@ class Sweep:
             blocks = [layer[i] for i in self.rng.permutation(len(layer)) if layer[i] is not None]
             for start in range(0, len(blocks), _ROUND):
                 jobs = self._jobs(blocks[start : start + _ROUND])
-                for moved in self.workers.map(lambda job: self._refit_block(*job), jobs):
+                for moved, worths in self.workers.map(lambda job: self._refit_block(*job), jobs):
                     self.loss.settle(moved)
+                    self.worths.extend(worths.tolist())
 
     def refit_shared(self) -> None:
         """Refit every shared table on one sample. This leaves `board` and `loss` out of date."""
@@ -63,7 +66,7 @@ class Sweep:
         rows, weight = self._draw(need, self.rng.random())
         loss, planes = self.loss.on_rows(rows, weight), self.board.planes_of(rows)
         first, shared = self.board.first_shared, self.network.shared
-        bits = self.board.bits(rows, first)
+        bits = np.ascontiguousarray(self.board.by_row[rows, : first // 64])
         order = self.rng.permutation(len(shared))
 
         def refit(job: tuple[Array, Market, Search]) -> tuple[Array, Array, Array]:
@@ -96,28 +99,28 @@ class Sweep:
         counted = self.network.uses(self.board.first_shared)
         uses[: len(counted)] = counted
         room = max(self.allowance - int(self.cost[uses > 0].sum()), 0)
-        price = self.price * float(self.loss.level.sum())
+        price = self.price * median(self.worths or [float(self.loss.weight.sum())])
         return [
             (
                 item,
-                Market(
-                    self.cost, uses.copy(), price, np.array([_part(room, rank, len(items))]), _POWER
-                ),
+                Market(self.cost, uses.copy(), price, np.array([_part(room, rank, len(items))])),
                 Search(self.fan_in, self.swaps, self.rng.random()),
             )
             for rank, item in enumerate(items)
         ]
 
-    def _refit_block(self, which: Array, market: Market, search: Search) -> Array | None:
+    def _refit_block(
+        self, which: Array, market: Market, search: Search
+    ) -> tuple[Array | None, Array]:
         voting = self.network.voting
         old, new = voting[which], voting[which]
         unit = int(old.unit[0])
         need = self.loss.need(unit)
         rows, weight = self._draw(need, search.phase)
-        sample = Sample(rows, weight, self.board.bits(rows, len(self.cost)))
-        self.loss.refit(unit, sample, new, market, search)
+        sample = Sample(rows, weight, self.board.by_row.take(rows, axis=0))
+        worths = self.loss.refit(unit, sample, new, market, search)
         voting[which] = new
-        return self.loss.move(unit, vote_change(self.board.planes, old, new, len(need)))
+        return self.loss.move(unit, vote_change(self.board.planes, old, new, len(need))), worths
 
     def _flip_effects(self, planes: Array, signal: int, rows: int) -> tuple[Array, Array]:
         """The units that read `signal`, and how their sums would move if it were inverted."""

@@ -13,6 +13,7 @@ from fanin.tables.rows import Rows
 
 # A regression table weighs 2**0 to 2**TOP_SHIFT steps.
 TOP_SHIFT = 8
+_PRIOR_WEIGHT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,21 @@ class Classification:
         """What one table adds to its class's log-odds."""
         return min(sharpness / math.sqrt(len(network.voting) / self.classes), 4.0)
 
+    def temperature(self, network: Network, sharpness: float) -> float:
+        """The log-odds of one count in the circuit, which for two classes counts in halves."""
+        return self.step(network, sharpness) / (2 if self.classes == 2 else 1)
+
     def targets(self, rows: Rows) -> Array:
         if rows.target.ndim == 2:
             return np.ascontiguousarray(rows.target.T, np.float32)
-        return np.asarray(rows.target == np.arange(self.classes)[:, None], np.float32)
+        targets = np.asarray(rows.target == np.arange(self.classes)[:, None], np.float32)
+        # Spare tables would memorise a row however light it is, so each row is also given a
+        # trace of weight for the classes' overall shares. It matters only to the lightest.
+        light = np.flatnonzero(rows.weight < 100 * _PRIOR_WEIGHT)
+        prior = np.bincount(rows.target, rows.weight, self.classes)[:, None] / rows.weight.sum()
+        own = rows.weight[light] / (rows.weight[light] + _PRIOR_WEIGHT)
+        targets[:, light] = own * targets[:, light] + (1 - own) * prior
+        return targets
 
     def loss(
         self,
@@ -47,6 +59,7 @@ class Classification:
         settling: bool,
     ) -> Loss:
         step = self.step(network, sharpness)
+        sums[0] += 0.5 * (self.classes == 2)
         sums -= sums.max(axis=0)
         sums *= np.float32(step)
         return CrossEntropy(

@@ -1,5 +1,6 @@
 """Training one network within one budget."""
 
+from collections import deque
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,8 @@ from fanin.tables.sweep import Sweep
 from fanin.tables.tasks import Task
 from fanin.workers import Workers
 
+_NOT_FOR_SALE = 1 << 20
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -34,7 +37,7 @@ class Problem:
 class Recipe:
     # The softmax step is this over the square root of the tables a class.
     sharpness: float = 3.5
-    # A LUT of encoder must save this share of the loss, divided by the budget.
+    # A LUT of encoder must save this share of what a typical voting table saves.
     price: float = 0.2
     # The share of the budget to offer to shared tables.
     shared: float = 0.0
@@ -72,7 +75,8 @@ class Trainer:
         self._spare = budget - least_area(problem.task, problem.family)
         self._hardness = np.zeros(problem.task.units)
         self._surcharge = 1.0
-        self._sweeps = 0
+        self._worths: deque[float] = deque()
+        self._sweeps = self._allowance = 0
 
     def circuit(self, scale: int = 1) -> Circuit:
         problem = self.problem
@@ -81,7 +85,7 @@ class Trainer:
     def fork(self) -> "Trainer":
         """A copy to try something on. It must `load` rows before it sweeps."""
         twin = copy(self)
-        twin.network = deepcopy(self.network)
+        twin.network, twin._worths = deepcopy(self.network), copy(self._worths)
         return twin
 
     def load(self, rows: Rows) -> None:
@@ -135,12 +139,15 @@ class Trainer:
 
     def fill_budget(self) -> None:
         """Give the voting tables all that the encoder leaves, by its true area."""
-        self._resize(self.budget - encoder_area(self.circuit(), self.problem.family))
+        room = self.budget - encoder_area(self.circuit(), self.problem.family)
+        self._resize(room)
+        # Counters grow in steps, and what they leave over can still buy comparators.
+        left_over = room - voting_area(self.network, self.problem.family)
+        self._allowance = self._encoder_cost() + left_over
 
-    def settle(self, sweeps: int) -> None:
-        """Sweeps that add no area."""
-        for _ in range(sweeps):
-            self._sweep(0, settling=True)
+    def settle(self) -> None:
+        """One sweep after `fill_budget`, in which no part changes its size."""
+        self._sweep(self._allowance, settling=True)
 
     def meet_budget(self) -> int:
         """Drop tables in the rare case that the true area is over the budget. Return that area."""
@@ -187,7 +194,7 @@ class Trainer:
         self.network.drop_unread(len(candidates))
         shared = len(self.network.shared)
         # The board numbers only the signals that it holds.
-        cost = np.zeros(board.first_shared + -(-shared // 32) * 32, np.int32) + (1 << 20)
+        cost = np.full(len(board.planes), _NOT_FOR_SALE, np.int32)
         places = np.concatenate(
             [np.arange(len(board.chosen)), board.first_shared + np.arange(shared)]
         )
@@ -196,13 +203,16 @@ class Trainer:
         network = _renumbered(self.network, signals, places)
         board.run_shared(network.shared)
         first = not self._sweeps
+        # Early on, worths fall so fast that only the latest mean anything.
+        self._worths = deque(self._worths, maxlen=24 if first else min(len(network.voting), 200))
         sweep = Sweep(
             network,
             board,
             self._loss(network, settling),
             cost,
             allowance,
-            price=recipe.price * self._surcharge / self.budget,
+            price=recipe.price * self._surcharge,
+            worths=self._worths,
             fan_in=self.problem.family.fan_in,
             swaps=self.problem.family.fan_in if first else recipe.swaps,
             oversample=recipe.oversample,
@@ -213,10 +223,7 @@ class Trainer:
         if shared and not settling:
             sweep.refit_shared()
             board.run_shared(network.shared)
-            level, sweep.loss = sweep.loss.level, self._loss(network, settling)
-            sweep.loss.level = level
-        else:
-            sweep.loss.need(None)
+            sweep.loss = self._loss(network, settling)
         # Blank tables change the sums so fast that a sample soon goes stale.
         sweep.refit_voting(3 if first else recipe.block)
         if len(network.bias) == 1:
