@@ -83,7 +83,7 @@ def test_the_delivered_testbench_runs_alone_and_can_fail(design, damage):
 def test_without_a_simulator_build_says_so_and_verify_fails(plants_csv, tmp_path, monkeypatch):
     monkeypatch.setattr(tools, "find", lambda program: None)
     said = " ".join(run_ok("build", plants_csv, "--luts", 40, "-o", tmp_path).stdout.split())
-    assert "NOT simulated" in said and "apt-get install iverilog" in said
+    assert "not simulated" in said and "apt-get install iverilog" in said
     assert "verification" not in json.loads((tmp_path / "report.json").read_text())
     assert "apt-get install iverilog" in refusal("verify", tmp_path)
     assert "apt-get install yosys" in refusal("synth", tmp_path)

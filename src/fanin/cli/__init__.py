@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fanin.cli import build, predict, synth, verify
+from fanin.cli import build, predict, sweep, synth, verify
 from fanin.errors import FaninError
 
 
@@ -33,5 +33,5 @@ def main() -> None:
     """Labelled data and a LUT budget in, verified Verilog out."""
 
 
-for _module in (build, predict, verify, synth):
+for _module in (build, predict, verify, synth, sweep):
     main.add_command(_module.command)

@@ -6,8 +6,9 @@ from typing import Any
 from fanin.arrays import Array
 from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import model_bytes
+from fanin.folder import json_bytes
 from fanin.hardware.families import family_named
-from fanin.hardware.folder import DesignFolder, json_bytes
+from fanin.hardware.folder import DesignFolder
 from fanin.hardware.lower import lower
 from fanin.hardware.pipeline import schedule
 from fanin.hardware.testbench import Interface, make_testbench, to_hex

@@ -10,9 +10,10 @@ from typing import Any
 
 from fanin import progress
 from fanin.errors import FaninError
+from fanin.folder import json_bytes
 from fanin.hardware import tools
 from fanin.hardware.families import Family, family_named
-from fanin.hardware.folder import DesignFolder, json_bytes
+from fanin.hardware.folder import DesignFolder
 
 _LUT_CELL = re.compile(r"LUT[1-6]|LUT6_2|INV")
 # Cells that take no LUT site. Any other, such as a RAM or a DSP, would make the count a lie.

@@ -39,6 +39,7 @@ _ROWS_FOR_SHARED = 200
 _SHARED = 0.2
 _STRENGTH = 1.0
 _SHARP = 0.8
+_SEED = 1
 _MADE_SHARP = 3.5
 _PRICE = 0.15
 _FRESH = 256
@@ -121,6 +122,8 @@ class Course:
             plenty = len(rows) >= _ROWS_FOR_SHARED * trainer.budget
             trainer.recipe = replace(trainer.recipe, shared=_SHARED * plenty)
             trainer.load(rows)
+            if _SEED and plenty and not done:
+                trainer.seed_shared()
             for sweep in range(_SWEEPS_A_ROUND):
                 if sweep == 1 and plenty and done < 0.7 * rounds:
                     trainer.add_shared()

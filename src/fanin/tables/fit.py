@@ -71,6 +71,13 @@ def fit(examples: Examples, options: Options) -> Fitted:
     return Fitted(_model(examples, trainer, sharpness), luts, facts)
 
 
+def least_budget(examples: Examples, options: Options) -> int:
+    """The smallest budget that works. This refuses whatever `fit` would refuse."""
+    task = _task(examples, examples.rows)
+    _check_request(examples, options, task)
+    return least_area(task, family_named(options.family))
+
+
 def _task(examples: Examples, rows: Rows) -> Task:
     if examples.classes is None:
         return Regression.for_rows(rows)

@@ -1,4 +1,4 @@
-"""The main job, from files: read the data, train, and write the design."""
+"""The two ends of the main job: examples from the user's files, and a design from the result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -15,7 +15,7 @@ from fanin.errors import FaninError
 from fanin.hardware.design import write_design
 from fanin.hardware.folder import DesignFolder
 from fanin.report.metrics import measure
-from fanin.tables.fit import Examples, Fitted, fit
+from fanin.tables.fit import Examples, Fitted
 from fanin.tables.options import Options
 from fanin.tables.rows import Rows
 
@@ -49,16 +49,13 @@ class Job:
     description: str
     notices: list[str]
 
-    def facts(self, fitted: Fitted) -> dict[str, Any]:
+    def write(self, fitted: Fitted, folder: DesignFolder) -> dict[str, Any]:
+        """Score on the test rows, write the design, and return its report."""
         facts = fitted.facts | {"ignored": self.reading.ignored}
         if self.test is not None:
             predicted = fitted.model.predict_words(self.test.words)
             facts["test"] = measure(fitted.model, self.test.target, predicted)
-        return facts
-
-    def build(self, options: Options, folder: DesignFolder) -> dict[str, Any]:
-        fitted = fit(self.examples, options)
-        return write_design(fitted.model, folder, self.examples.rows.words, self.facts(fitted))
+        return write_design(fitted.model, folder, self.examples.rows.words, facts)
 
 
 def read_job(source: Source) -> Job:

@@ -22,6 +22,7 @@ from fanin.tables.sweep import Sweep
 from fanin.tables.tasks import Task
 from fanin.workers import Workers
 
+_ALIKE, _POOL = 8, 3
 _NOT_FOR_SALE = 1 << 20
 
 
@@ -112,6 +113,31 @@ class Trainer:
         crowded = self._encoder_cost() > 0.9 * allowance
         self._surcharge = self._surcharge * 1.5 if crowded else max(self._surcharge / 1.2, 1.0)
 
+    def seed_shared(self) -> None:
+        """Offer shared tables that pool a free candidate with two others that resemble it."""
+        board, candidates = self._board, self.problem.candidates
+        free = np.flatnonzero(candidates.cost[board.chosen] == 0)[1:]
+        count = min(int(self.recipe.shared * self._spare), 3 * len(free))
+        if len(free) < 32:
+            return
+        bits = np.unpackbits(board.planes[free, :64].copy().view(np.uint8), axis=1).astype(
+            np.float32
+        )
+        rate = bits.mean(axis=1)
+        bits -= rate[:, None]
+        bits /= np.linalg.norm(bits, axis=1, keepdims=True) + 1e-9
+        alike = np.argsort(-(bits @ bits.T), axis=1, kind="stable")[:, 1 : 1 + _ALIKE]
+        chance = np.exp(candidates.promise[board.chosen[free]])
+        seeds = self.rng.choice(len(free), count, p=chance / chance.sum())
+        others = self.rng.permuted(alike[seeds], axis=1)[:, : _POOL - 1]
+        tables = Tables.blank(np.zeros(count))
+        tables.pins[:, :_POOL] = board.chosen[free[np.column_stack([seeds, others])]]
+        pins = np.array(variables(6)[:_POOL], np.uint64)
+        tables.entries[:] = np.where(
+            rate[seeds] < 0.6, np.bitwise_or.reduce(pins), np.bitwise_and.reduce(pins)
+        )
+        self.network.shared += tables
+
     def add_shared(self) -> None:
         """Put a shared table between each much-read candidate and some of its readers.
 
@@ -191,7 +217,8 @@ class Trainer:
 
     def _sweep(self, allowance: int, settling: bool) -> None:
         board, recipe, candidates = self._board, self.recipe, self.problem.candidates
-        self.network.drop_unread(len(candidates))
+        if self._sweeps:
+            self.network.drop_unread(len(candidates))
         shared = len(self.network.shared)
         # The board numbers only the signals that it holds.
         cost = np.full(len(board.planes), _NOT_FOR_SALE, np.int32)
@@ -220,7 +247,7 @@ class Trainer:
             rng=self.rng,
             workers=self.workers,
         )
-        if shared and not settling:
+        if shared and not settling and not first:
             sweep.refit_shared()
             board.run_shared(network.shared)
             sweep.loss = self._loss(network, settling)

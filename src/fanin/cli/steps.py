@@ -1,0 +1,38 @@
+"""The first and last steps of the commands that train."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from fanin.cli.console import notify
+from fanin.folder import json_bytes
+from fanin.hardware.folder import DesignFolder
+from fanin.hardware.simulate import NoSimulatorError
+from fanin.hardware.verify import verify
+from fanin.report import summary
+from fanin.tables.job import Job, Source, read_job
+
+
+def read(source: Source) -> Job:
+    job = read_job(source)
+    click.echo(summary.row("Data", job.description))
+    click.echo(summary.describe_columns(job.reading))
+    notify(job.notices)
+    return job
+
+
+def hand_over(folder: DesignFolder, report: dict[str, Any], simulate: bool = True) -> None:
+    """Describe a design that was just written, and verify it if that is possible."""
+    click.echo(summary.describe_design(report))
+    later = f"fanin verify {folder.path}"
+    try:
+        if simulate:
+            checked = verify(folder.path)
+            folder.add({"report.json": json_bytes(report | {"verification": asdict(checked)})})
+            click.echo(summary.row("Verified", str(checked)))
+        else:
+            click.echo(f"Unverified The design was not simulated, as asked. To check it: {later}")
+    except NoSimulatorError as error:
+        click.echo(f"Unverified The design was not simulated. {error} Then run: {later}")
+    click.echo(summary.row("Wrote", f"{folder.path}: rtl/, sim/, model.npz, report.json"))

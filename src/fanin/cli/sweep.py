@@ -1,0 +1,91 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fanin.cli.console import showing_progress
+from fanin.cli.options import PATH, training_options
+
+
+def _budgets(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[int]:
+    words = ",".join(values).replace(",", " ").split()
+    if not all(word.isdecimal() and word.isascii() and len(word) < 10 for word in words):
+        raise click.BadParameter(f"write whole numbers such as 200,400,800, not {values[-1]!r}.")
+    return sorted(set(map(int, words)))
+
+
+def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    value = click.FloatRange(0, 100, min_open=True)(text.removesuffix("%"))
+    return float(value / 100 if value > 1 or text.endswith("%") else value)
+
+
+@click.command("sweep")
+@click.option("-o", "--output", type=PATH, required=True, help="The folder for the results.")
+@click.option(
+    "--luts",
+    "budgets",
+    multiple=True,
+    metavar="N,N,...",
+    callback=_budgets,
+    help="Budgets to try. [default: doubling, while that helps]",
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 100),
+    default=3,
+    show_default=True,
+    help="Seeds for each budget, from --seed up.",
+)
+@click.option(
+    "--accuracy",
+    metavar="A",
+    callback=_share,
+    help="Find and verify the smallest design that reaches this accuracy (or R2) on held-out "
+    "rows, such as 0.95 or 95%.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster.")
+@training_options
+def command(
+    output: Path,
+    budgets: list[int],
+    seeds: int,
+    accuracy: float | None,
+    scheduler: str | None,
+    **given: Any,
+) -> None:
+    """Train on DATA at several budgets, and show accuracy against area.
+
+    Run the same command again to resume after an interruption.
+    """
+    from fanin.cli import steps
+    from fanin.errors import FaninError
+    from fanin.folder import OutputFolder
+    from fanin.report import summary
+    from fanin.report.front import front_table
+    from fanin.tables.job import split_arguments
+    from fanin.tradeoff.runners import start_runner
+    from fanin.tradeoff.search import explore
+    from fanin.tradeoff.study import Study
+
+    OutputFolder(output).check_replaceable()
+    source, options = split_arguments(given)
+    with showing_progress():
+        job = steps.read(source)
+        with start_runner(job.examples, options.jobs, scheduler) as runner:
+            study = Study.open(output, job, options, seeds, budgets, runner)
+            chosen = explore(study, budgets, accuracy)
+        click.echo(front_table(study.save(accuracy, chosen)))
+        click.echo(
+            summary.row(
+                "Wrote", f"{output}: sweep.json, sweep.png, a design for each run in points/"
+            )
+        )
+        if chosen is not None:
+            steps.hand_over(*study.deliver(chosen))
+        elif accuracy is not None:
+            raise FaninError(
+                f"No budget tried reaches {accuracy:.4g} on held-out rows. Ask for less, or try "
+                "larger --luts, --effort thorough or more rows."
+            )

@@ -1,0 +1,1 @@
+"""Many training runs: accuracy against area, over budgets and seeds."""

@@ -1,0 +1,157 @@
+"""The runs of one sweep, kept on disk as each finishes so that a later command can resume."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import joblib
+
+from fanin import progress
+from fanin.circuit.model_file import load_model
+from fanin.errors import FaninError
+from fanin.folder import OutputFolder, json_bytes
+from fanin.hardware.folder import DesignFolder
+from fanin.report.front import front_plot
+from fanin.report.metrics import headline
+from fanin.tables.fit import Fitted, least_budget
+from fanin.tables.job import Job
+from fanin.tables.options import Options
+from fanin.tradeoff.runners import Runner
+
+_IDENTITY = "sweep-id.json"
+
+
+@dataclass(frozen=True)
+class Point:
+    budget: int
+    seed: int
+    luts: int
+    held_out: float
+    test: float | None
+    # Its design, within the sweep's folder.
+    folder: str
+
+
+@dataclass
+class Study:
+    folder: OutputFolder
+    job: Job
+    options: Options
+    seeds: range
+    runner: Runner
+    least: int
+    # By budget, in order of seed.
+    points: dict[int, list[Point]] = field(default_factory=dict)
+
+    @classmethod
+    def open(
+        cls,
+        path: Path,
+        job: Job,
+        options: Options,
+        seeds: int,
+        budgets: Sequence[int],
+        runner: Runner,
+    ) -> "Study":
+        # Refuse an impossible budget before any time is spent on the others.
+        least = least_budget(job.examples, options)
+        for budget in budgets:
+            least_budget(job.examples, replace(options, luts=budget))
+        settings = replace(options, seed=0, jobs=1)
+        identity = json_bytes(
+            {"id": joblib.hash((version("fanin"), job.examples, job.test, settings))}
+        )
+        known = (path / _IDENTITY).read_bytes() if (path / _IDENTITY).is_file() else None
+        if known != identity and any(path.glob("[!.]*")):
+            raise FaninError(
+                f"{path} holds results for other data, other options or another version of fanin. "
+                "Choose a new folder, or repeat the command that made them."
+            )
+        folder = OutputFolder(path)
+        folder.add({_IDENTITY: identity})
+        return cls(folder, job, options, range(options.seed, options.seed + seeds), runner, least)
+
+    def measure(self, budgets: Iterable[int]) -> None:
+        """Train each budget with each seed, except the runs that the folder already holds."""
+        budgets = [budget for budget in budgets if budget not in self.points]
+        runs = [replace(self.options, luts=b, seed=s) for b in budgets[::-1] for s in self.seeds]
+        if missing := [run for run in runs if not self._is_stored(run)]:
+            sizes = ", ".join(map(str, budgets))
+            title = f"Training {len(missing)} of {len(runs)} runs at {sizes} LUTs"
+            with progress.step(title, len(missing)) as advance:
+                for run, fitted in self.runner(missing):
+                    self.job.write(fitted, self._design(run))
+                    advance()
+        for run in runs:
+            self.points.setdefault(run.luts or 0, []).append(self._point(run))
+
+    def score(self, budget: int) -> float:
+        """The mean over seeds, on held-out rows."""
+        return mean(point.held_out for point in self.points[budget])
+
+    def save(self, wanted: float | None, chosen: Point | None) -> dict[str, Any]:
+        budgets = [self._summary(budget) for budget in sorted(self.points)]
+        for row in budgets:
+            row["on_front"] = not any(
+                other["held_out"] >= row["held_out"] and other["luts"] < row["luts"]
+                for other in budgets
+            )
+        results = {
+            "measure": "r2" if self.job.examples.classes is None else "accuracy",
+            "budgets": budgets,
+            "points": [
+                vars(point) for budget in sorted(self.points) for point in self.points[budget]
+            ],
+            "wanted": wanted,
+            "chosen": None if chosen is None else vars(chosen),
+        }
+        self.folder.add({"sweep.json": json_bytes(results), "sweep.png": front_plot(results)})
+        return results
+
+    def deliver(self, point: Point) -> tuple[DesignFolder, dict[str, Any]]:
+        """Write a point's design again, in best/."""
+        source, best = (
+            DesignFolder(self.folder.path / point.folder),
+            DesignFolder(self.folder.path / "best"),
+        )
+        facts = {key: source.report()[key] for key in ("budget", "training", "held_out")}
+        return best, self.job.write(Fitted(load_model(source.path), point.luts, facts), best)
+
+    def _summary(self, budget: int) -> dict[str, Any]:
+        points = self.points[budget]
+        tests = [point.test for point in points if point.test is not None]
+        return {
+            "budget": budget,
+            "luts": round(mean(point.luts for point in points)),
+            "held_out": self.score(budget),
+            "lowest": min(point.held_out for point in points),
+            "highest": max(point.held_out for point in points),
+            "test": mean(tests) if tests else None,
+        }
+
+    def _design(self, run: Options) -> DesignFolder:
+        return DesignFolder(self.folder.path / "points" / f"luts{run.luts}-seed{run.seed}")
+
+    def _is_stored(self, run: Options) -> bool:
+        # A design's report is the last of its files to appear.
+        with suppress(FaninError):
+            return bool(self._design(run).report())
+        return False
+
+    def _point(self, run: Options) -> Point:
+        design = self._design(run)
+        report = design.report()
+        if not report.get("held_out"):
+            raise FaninError(
+                "There are too few rows to hold any out, so budgets cannot be compared. "
+                "Give 100 different rows or more."
+            )
+        test = headline(report["test"]) if "test" in report else None
+        place = design.path.relative_to(self.folder.path).as_posix()
+        return Point(
+            report["budget"], run.seed, report["luts"], headline(report["held_out"]), test, place
+        )
