@@ -116,7 +116,7 @@ def test_dates_and_identifiers_are_left_out_unless_given_a_format():
 
 
 @pytest.mark.parametrize(
-    "cells", [["1", "2", "3o"], ["12%", "7%", "9%"], ["1.5 kg", "2 kg", "3 kg"]]
+    "cells", [["1", "2", "3o"], ["12%", "7%", "9%"], ["1.5 kg", "2kg", "3kg"], ["4-", "7-", "1"]]
 )
 def test_numbers_never_silently_become_categories(cells):
     with pytest.raises(FaninError, match=r"is not a number.*a=category"):

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax
 
-from fanin.tables.board import Board, transpose, vote_change
-from fanin.tables.losses import CrossEntropy, SquaredError
+from fanin.tables.material.rows import Rows, canonical, hold_out
 from fanin.tables.network import Tables
-from fanin.tables.rows import Rows, canonical, hold_out
-from fanin.tables.sampling import draw_rows, needy_rows
-from fanin.tables.search import (
+from fanin.tables.search.board import Board, transpose, vote_change
+from fanin.tables.search.losses import CrossEntropy, SquaredError
+from fanin.tables.search.refit import (
     Market,
     Search,
     _histogram,
@@ -18,6 +17,7 @@ from fanin.tables.search import (
     refit_terms,
     refit_votes,
 )
+from fanin.tables.search.sampling import draw_rows, needy_rows
 
 SEARCH = Search(fan_in=6, swaps=6, phase=0.3)
 
@@ -37,7 +37,12 @@ def bits(rng):
 def market(cost=0, price=0.0, room=99):
     uses = np.zeros(64, np.int32)
     uses[0] = 99
-    return Market(np.broadcast_to(cost, 64).astype(np.int32), uses, price, np.array([room]))
+    return Market(
+        np.broadcast_to(cost, 64).astype(np.int32),
+        uses,
+        price * np.broadcast_to(cost, 64),
+        np.array([room]),
+    )
 
 
 def cells_of(bits, pins):
@@ -163,16 +168,25 @@ def test_squared_error_savings(rng):
 
 def test_equal_rows_merge_and_no_others(rng):
     table = rng.integers(0, 4, (3000, 5))
-    merged = canonical(Rows(table[:, :4] << 40, table[:, 4], np.ones(3000)))
+    merged, occurrences = canonical(Rows(table[:, :4] << 40, table[:, 4], np.ones(3000)))
     distinct, counts = np.unique(table, axis=0, return_counts=True)
     found = np.column_stack([merged.words >> 40, merged.target])
     order = np.lexsort(found.T[::-1])
     assert np.array_equal(found[order], distinct)
+    assert np.array_equal(occurrences[order], counts)
     assert np.allclose(merged.weight[order], counts / counts.mean())
 
 
 def test_holding_out_is_stratified_and_spares_rare_classes(rng):
     target = np.repeat([0, 1, 2], [800, 80, 2])
-    train, held = hold_out(Rows(np.arange(882)[:, None], target, np.ones(882)), True, rng)
+    train, held = hold_out(
+        Rows(np.arange(882)[:, None], target, np.ones(882)), np.ones(882, int), True, rng
+    )
     assert np.bincount(held.target, minlength=3).tolist() == [100, 10, 0]
     assert sorted([*train.words.ravel(), *held.words.ravel()]) == list(range(882))
+
+
+def test_a_common_row_is_held_out_only_in_part(rng):
+    counts = np.array([800, 160])
+    train, held = hold_out(Rows(np.eye(2), np.arange(2), 1.0 * counts), counts, True, rng)
+    assert train.weight.tolist() == [700, 140] and np.bincount(held.target).tolist() == [100, 20]

@@ -14,9 +14,9 @@ from sklearn.preprocessing import OrdinalEncoder
 from fanin import FaninError, TableClassifier, TableRegressor
 from fanin.data.frames import from_frame
 from fanin.data.infer import infer_port
-from fanin.tables import distort, supply
-from fanin.tables.jitter import jitter
-from fanin.tables.rows import Rows
+from fanin.tables.material import distort, supply
+from fanin.tables.material.jitter import jitter
+from fanin.tables.material.rows import Rows
 from fanin.workers import Workers
 
 QUICK = {"effort": "quick", "random_state": 0}
@@ -52,11 +52,10 @@ def test_augmenting_helps_on_turned_images():
     assert augmented > plain + 0.03
 
 
-def test_too_many_rows_come_in_batches_that_cover_them(monkeypatch):
-    monkeypatch.setattr(supply, "_MOST_ROWS", 40)
-    batches = supply.plain(Rows(np.arange(100)[:, None], np.zeros(100), np.ones(100)), 2)
-    seen = [next(batches).words.ravel().tolist() for _ in range(3)]
-    assert max(map(len, seen)) <= 40 and sorted(np.concatenate(seen)) == list(range(100))
+def test_too_many_rows_come_in_batches_that_cover_them():
+    batches = supply.in_turn(Rows(np.arange(100)[:, None], np.zeros(100), np.ones(100)))
+    seen = [batches(40).words.ravel().tolist() for _ in range(3)]
+    assert max(map(len, seen)) == 40 and set(np.concatenate(seen)) == set(range(100))
 
 
 def test_jittered_rows_are_valid_and_near_their_origin(plants):

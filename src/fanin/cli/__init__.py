@@ -1,6 +1,8 @@
 """The fanin command. Each module here is one subcommand, and imports NumPy only when it runs."""
 
 import errno
+import io
+import sys
 from typing import Any
 
 import click
@@ -31,6 +33,9 @@ class _Commands(click.Group):
 @click.version_option(package_name="fanin")
 def main() -> None:
     """Labelled data and a LUT budget in, verified Verilog out."""
+    # Column names may hold characters that the terminal lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 for _module in (build, predict, verify, synth, sweep):

@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from fanin import limits
-from fanin.data.dataset import Dataset, Text
+from fanin.data.dataset import Dataset
 from fanin.data.frames import from_sheet
 from fanin.data.header import SAMPLE_ROWS, Header, find_header
 from fanin.data.numbers import marks_shown
@@ -55,11 +54,7 @@ def read_delimited(path: Path, keep_text: Callable[[Header], list[int]]) -> Data
             f"{path} is not a regular table: {cause}. Give every row as many cells as the "
             f"header, and put quotes around any cell that holds a {separator!r}."
         ) from error
-    data = from_sheet(frame, header, str(path), np.arange(len(frame)) + header.start + 1)
-    if not marks:
-        columns = (column for column in data.cells if isinstance(column, Text))
-        marks = marks_shown(value for column in columns for value in column.values)
-    return replace(data, decimal_mark=marks.pop() if len(marks) == 1 else None)
+    return from_sheet(frame, header, str(path), np.arange(len(frame)) + header.start + 1, marks)
 
 
 def _as_utf8(path: Path) -> bytes:

@@ -1,5 +1,7 @@
 """pandas frames to datasets."""
 
+from collections.abc import Set
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 from fanin.arrays import Array
 from fanin.data.dataset import Column, Dataset, Text, cell_text, numbered_names
 from fanin.data.header import Header
+from fanin.data.numbers import marks_shown
 from fanin.errors import FaninError
 
 
@@ -22,8 +25,13 @@ def from_frame(frame: pd.DataFrame, source: str = "X") -> Dataset:
     return Dataset(names, [_column(column) for _, column in frame.items()], source, named)
 
 
-def from_sheet(frame: pd.DataFrame, header: Header, source: str, lines: Array) -> Dataset:
-    """Like `from_frame`, but drop the empty rows and margins that spreadsheets leave."""
+def from_sheet(
+    frame: pd.DataFrame, header: Header, source: str, lines: Array, marks: Set[str] = frozenset()
+) -> Dataset:
+    """Like `from_frame`, but drop the empty rows and margins that spreadsheets leave.
+
+    `marks` are the decimal marks that the file is already known to use.
+    """
     titles = header.names + ("",) * (frame.shape[1] - len(header.names))
     columns = [_column(column) for _, column in frame.items()]
     filled = np.zeros(len(frame), bool)
@@ -34,7 +42,10 @@ def from_sheet(frame: pd.DataFrame, header: Header, source: str, lines: Array) -
         if title or cells.any():
             kept.append((title or f"unnamed{index}", column))
     names, cells_kept = zip(*kept, strict=True)
-    data = Dataset(names, cells_kept, source, header.present, lines)
+    texts = (column.values for column in columns if isinstance(column, Text))
+    marks = marks or marks_shown(chain.from_iterable(texts))
+    mark = min(marks) if len(marks) == 1 else None
+    data = Dataset(names, cells_kept, source, header.present, lines, decimal_mark=mark)
     return data if filled.all() else data.take(np.flatnonzero(filled))
 
 

@@ -24,9 +24,10 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _ID_NAME = re.compile(
-    r"(?i:(?:.*[ _.-])?(?:id|idx|index|row|no\.?|#|date|timestamp)|row.?(?:num|number|id)"
+    r"(?i:(?:.*[ _.-])?(?:id|idx|index|row|no\.?|#)|row.?(?:num|number|id)"
     r"|unnamed.*)|.*[a-z]I[dD]"
 )
+_DATE_NAME = re.compile(r"(?:.*[ _.-])?(?:date|datetime|timestamp)", re.IGNORECASE)
 # With fewer rows than this, a column whose cells all differ proves nothing.
 _ROWS_TO_SPOT_IDS = 20
 
@@ -89,6 +90,8 @@ def _matrix_formats(data: Dataset, default: Format | None) -> list[Format] | Non
 
 def _why_not_an_input(name: str, column: Column) -> str | None:
     """Dates and identifiers let a model memorise its rows, and never come back in use."""
+    if _DATE_NAME.fullmatch(name) and len(set(as_text(column).values)) > 2:
+        return "it holds dates or times"
     if isinstance(column, Text):
         words = [value for value in column.values if not is_missing(value)]
         if words and all(map(_DATE.fullmatch, words)):

@@ -24,8 +24,9 @@ def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 _TO_PYTHON = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", ".", "." + _GAPS)}
-# A number that may carry a unit or brackets, such as "12%", "3.5 kg" or "(40)".
-_QUANTITY = re.compile(r"[-+($€£¥<>~]*\d[\d.,' ]*(?:%|\)|\s[^\W\d]{1,3}|\s?°[CF]?)")
+# A number that may carry a unit or brackets, such as "12%", "3.5kg", "40-" or "(40)".
+_UNIT = r"[-%)]|\s[^\W\d]{1,3}|\s?°[CF]?|[mkc]?m|[mk]?g|[mun]?s|[kMG]?Hz|mV|mA|dB"
+_QUANTITY = re.compile(rf"[-+($€£¥<>~]*\d[\d.,' ]*(?:{_UNIT})")
 
 
 def is_missing(cell: str) -> bool:

@@ -1,7 +1,7 @@
 """Matching a word in a later file or an option to the words that a model knows."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 
@@ -26,5 +26,7 @@ class Spellings:
         return matches[0] if len(matches) == 1 else None
 
     def lookalikes(self) -> list[str]:
-        """The words that differ from another only in letter case."""
-        return [self._words[i] for group in self._folded.values() if len(group) > 1 for i in group]
+        """The words that differ from another only in case, width or a final full stop."""
+        keys = [unicodedata.normalize("NFKC", word).casefold().rstrip(".") for word in self._words]
+        counts = Counter(keys)
+        return [word for word, key in zip(self._words, keys, strict=True) if counts[key] > 1]

@@ -8,7 +8,8 @@ from fanin.arrays import Array
 from fanin.hardware.argmax import argmax_area
 from fanin.hardware.counter_plan import plan
 from fanin.hardware.families import Family
-from fanin.tables.network import Network
+from fanin.tables.network import Network, Tables
+from fanin.tables.tasks import Task
 
 
 def voting_area(network: Network, family: Family) -> int:
@@ -28,7 +29,39 @@ def voting_area(network: Network, family: Family) -> int:
     return area + (argmax_area(family.fan_in, len(widths), max(widths)) if len(widths) > 2 else 0)
 
 
-def most_that_fit(area_of: Callable[[int], int], room: int, start: int, least: int) -> int:
+def least_area(task: Task, family: Family) -> int:
+    """One table for each unit, on raw bits."""
+    voting = Tables.blank(task.voting_units)
+    return voting_area(Network(voting, voting[:0], np.zeros(task.units, np.int64)), family)
+
+
+def resized(network: Network, room: int, task: Task, family: Family, hardness: Array) -> Network:
+    """Add or drop voting tables until they, with their counters and argmax, fill `room`.
+
+    Units get equal shares, and the remainder goes to those of the greatest `hardness`.
+    """
+    units = task.voting_units[np.argsort(-hardness[task.voting_units], kind="stable")].tolist()
+
+    def with_tables(count: int) -> Network:
+        each, spare = divmod(count, len(units))
+        voting = network.voting[:0]
+        for rank, unit in enumerate(units):
+            own, want = network.voting.of_unit(unit), each + (rank < spare)
+            # The lightest tables are the first to go.
+            voting += own[np.argsort(-own.shift, kind="stable")[:want]]
+            if want > len(own):
+                voting += task.new_tables(network, unit, len(own), want)
+        result = Network(voting, network.shared, network.bias.copy())
+        task.after_resize(result)
+        return result
+
+    start = len(network.voting) or room // 2
+    return with_tables(
+        _most_that_fit(lambda n: voting_area(with_tables(n), family), room, start, len(units))
+    )
+
+
+def _most_that_fit(area_of: Callable[[int], int], room: int, start: int, least: int) -> int:
     """The largest count, from `least` up, whose area is within `room`.
 
     Area is close to linear but costly to work out, so step by the slope and then bisect.
@@ -43,9 +76,3 @@ def most_that_fit(area_of: Callable[[int], int], room: int, start: int, least: i
         guess = count + round((room - area) / 1.75) + (1 if area <= room else -1)
         count = guess if fits < guess < too_many else (fits + too_many) // 2
     return fits
-
-
-def share_out(count: int, hardest_first: Array) -> dict[int, int]:
-    """Tables for each unit: equal shares, with the remainder to the hardest."""
-    each, spare = divmod(count, len(hardest_first))
-    return {int(unit): each + (rank < spare) for rank, unit in enumerate(hardest_first)}

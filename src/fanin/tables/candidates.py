@@ -13,14 +13,13 @@ from fanin.circuit.graph import AtLeast, Bit, OneOf, Test
 from fanin.circuit.planes import TestBank, plane_words
 from fanin.data.fields import Format
 from fanin.data.port import Port
-from fanin.tables.rows import Rows
+from fanin.tables.material.rows import Rows
 
 # Candidate 0 is always on. It stands on the pins that a table does not use.
 OPEN_PIN = 0
 
 # Thresholds are shared out among the fields, within these bounds for each.
 _THRESHOLDS, _FEWEST_A_FIELD, _MOST_A_FIELD = 2048, 12, 192
-_RANK, _COST, _RAW = 0.7, 0.0, 1
 _SCREENING_ROWS = 4096
 # Rare classes live in the tails, so quantiles go far out.
 _TAILS = 0.5 ** np.arange(6, 14)
@@ -38,10 +37,16 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.tests)
 
-    def draw(self, in_use: Array, count: int, rng: np.random.Generator) -> Array:
-        """The indices of `count` candidates: all those in use, and promising others."""
+    def draw(self, in_use: Array, free: int, costly: int, rng: np.random.Generator) -> Array:
+        """The indices of those in use, and of about so many promising others of each kind."""
         keys = self.promise + 0.5 * rng.gumbel(size=len(self))
+        order = np.argsort(-keys, kind="stable")
+        keys[order[self.cost[order] == 0][: free + np.count_nonzero(self.cost[in_use] == 0)]] = (
+            np.inf
+        )
         keys[in_use] = keys[OPEN_PIN] = np.inf
+        # Signals are searched 64 at a time.
+        count = -(-(np.isinf(keys).sum() + costly) // 64) * 64
         return np.sort(np.argsort(-keys, kind="stable")[:count])
 
 
@@ -49,11 +54,16 @@ class CandidateBank:
     """Some candidates, ready to run on rows."""
 
     def __init__(self, candidates: Candidates, chosen: Array) -> None:
-        flags = candidates.flag[chosen]
+        self._count, flags = len(chosen), candidates.flag[chosen]
         self._gated = np.flatnonzero(flags >= 0)
         words, self._gate = np.unique(flags[self._gated], return_inverse=True)
         self._flags = TestBank([Bit(word, 0) for word in words])
         self._tests = TestBank([candidates.tests[index] for index in chosen])
+
+    def planes(self, words: Array) -> Array:
+        planes = np.empty((self._count, plane_words(len(words))), np.uint64)
+        self.run(words, planes)
+        return planes
 
     def run(self, words: Array, planes: Array, offset: int = 0) -> None:
         self._tests.run(words, planes, offset)
@@ -88,11 +98,8 @@ def list_candidates(port: Port, rows: Rows, classifies: bool, fan_in: int) -> Ca
         ranks.append(0)
     plain = Candidates(tests, np.array(flags), np.array(costs, np.int32), np.zeros(len(tests)))
     association = _association(plain, rows[:_SCREENING_ROWS], classifies)
-    promise = (
-        0.5 * np.log(association + 1e-3 * association.mean() + 1e-12)
-        - np.log1p(ranks) * _RANK
-        - _COST * np.array(costs)
-    )
+    # A field's finer tests repeat much of what its coarse ones say.
+    promise = 0.5 * np.log(association + 1e-3 * association.mean() + 1e-12) - 0.4 * np.log1p(ranks)
     return Candidates(tests, plain.flag, plain.cost, promise)
 
 
@@ -124,7 +131,7 @@ def _number_tests(source: int, word: Format, values: Array, count: int) -> list[
     if edges:
         # Raw bits are free. Finer ones do not rise with the value, and only help to memorise rows.
         bulk = edges[-1 - len(edges) // 8] - edges[len(edges) // 8]
-        coarse = range(max(bulk.bit_length() - _RAW, 0), word.width)
+        coarse = range(max(bulk.bit_length() - 1, 0), word.width)
         for place in dict.fromkeys([*coarse[:4], *coarse[-1:]]):
             if edges[0] >> place != edges[-1] >> place:
                 offers.append((-place, 1, Bit(source, place)))
@@ -166,8 +173,7 @@ def _category_sets(words: Array, rows: Rows, classifies: bool) -> Iterator[tuple
 
 def _association(candidates: Candidates, rows: Rows, classifies: bool) -> Array:
     """Chi-squared between each candidate and the target, in at most 32 groups."""
-    planes = np.zeros((len(candidates), plane_words(len(rows))), np.uint64)
-    CandidateBank(candidates, np.arange(len(candidates))).run(rows.words, planes)
+    planes = CandidateBank(candidates, np.arange(len(candidates))).planes(rows.words)
     ranks = np.argsort(np.argsort(rows.target, kind="stable"))
     groups = rows.target % 32 if classifies else ranks * 8 // len(rows)
     members = np.zeros((32, 64 * planes.shape[1]), bool)

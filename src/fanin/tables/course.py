@@ -1,18 +1,20 @@
 """The schedule of training, and the settings that it chooses on held-out rows."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from fanin import progress
-from fanin.tables import supply
-from fanin.tables.distort import distorted
-from fanin.tables.jitter import jitter
+from fanin.tables.budget import least_area
 from fanin.tables.judge import judge
+from fanin.tables.material.distort import distorted
+from fanin.tables.material.jitter import jitter
+from fanin.tables.material.rows import Rows
+from fanin.tables.material.supply import Supply, in_turn
+from fanin.tables.material.teachers import School, Teacher, mistakes, schools
 from fanin.tables.options import Options
-from fanin.tables.rows import Rows
-from fanin.tables.teachers import School, Teacher, mistakes, schools
-from fanin.tables.trainer import Problem, Recipe, Trainer, least_area
+from fanin.tables.trainer import Problem, Recipe, Trainer
 from fanin.workers import Workers
 
 
@@ -23,26 +25,26 @@ class _Effort:
     augmented_rounds: int
     # Sweeps once the held-out rows have joined.
     final_sweeps: int
-    # The most rows in one refit's sample, and the most that a teacher labels.
-    sample_rows: int
+    # The most rows: in memory at once, and labelled by a teacher.
+    batch_rows: int
     taught_rows: int
+    recipe: Recipe
 
 
 _EFFORTS = {
-    "quick": _Effort(1, 3, 1, 8000, 50_000),
-    "normal": _Effort(4, 12, 3, 24_000, 100_000),
-    "thorough": _Effort(12, 36, 4, 48_000, 400_000),
+    "quick": _Effort(1, 3, 1, 400_000, 50_000, Recipe(sample_rows=8000, comparators=192)),
+    "normal": _Effort(4, 9, 3, 1_500_000, 120_000, Recipe(sample_rows=24_000, comparators=512)),
+    "thorough": _Effort(12, 30, 4, 3_000_000, 500_000, Recipe(sample_rows=48_000, comparators=768)),
 }
 _SWEEPS_A_ROUND = 3
-# With this many rows for each LUT, area is what limits accuracy, and shared tables pay.
-_ROWS_FOR_SHARED = 200
-_SHARED = 0.2
-_STRENGTH = 1.0
-_SHARP = 0.8
-_SEED = 1
-_MADE_SHARP = 3.5
-_PRICE = 0.15
-_FRESH = 256
+# With this many real or distorted rows for each LUT, shared tables can learn without overfitting.
+_ROWS_FOR_SHARED = 150
+# Made-up rows hardly overfit, and held-out rows, being easier, would mislead.
+_MADE_UP_SHARPNESS = 3.7
+# A smooth teacher is easier to learn from, so the forest must beat the others by this ratio.
+_FOREST_HANDICAP = 1.15
+# Training keeps a few numbers for each row and class.
+_MOST_CELLS = 2**25
 _LARGEST_CHOSEN = 20_000
 # A teacher is tried on tables up to this size, if enough rows are held out to judge it.
 _TEACHER_ROWS, _TEACHER_COLUMNS, _TEACHER_HELD_OUT = 30_000, 256, 40
@@ -62,6 +64,7 @@ class Course:
 
     def __post_init__(self) -> None:
         self._effort = _EFFORTS[self.options.effort]
+        self._batch_rows = min(self._effort.batch_rows, _MOST_CELLS // self.problem.task.units)
         if (teacher := self.options.teacher) is not None:
             self.school = lambda _: teacher
 
@@ -103,36 +106,33 @@ class Course:
     def finish(self, trainer: Trainer, all_rows: Rows) -> int:
         """Refit on all rows, and return the design's exact area."""
         with progress.step("Refitting on all rows", self._effort.final_sweeps) as advance:
-            trainer.load(next(self._supply(all_rows)))
+            trainer.load(self._supply(all_rows)(self._batch_rows))
             for _ in range(self._effort.final_sweeps):
                 trainer.settle()
                 advance()
             return trainer.meet_budget()
 
     def _start(self, budget: int) -> Trainer:
-        recipe = Recipe(most_rows=self._effort.sample_rows, price=_PRICE, fresh=_FRESH)
-        return Trainer(self.problem, budget, recipe, self.rng, self.workers)
+        return Trainer(self.problem, budget, self._effort.recipe, self.rng, self.workers)
 
     def _explore(
-        self, trainer: Trainer, batches: supply.Supply, rounds: int, advance: progress.Advance
+        self, trainer: Trainer, batches: Supply, rounds: int, advance: progress.Advance
     ) -> None:
         for done in range(rounds):
-            rows = next(batches)
+            # Early rounds move so much that a large batch would be wasted on them.
+            rows = batches(int(max((done + 1) / rounds, 0.2) * self._batch_rows))
             made_up = self.options.augment or len(rows) > len(self.train)
-            plenty = len(rows) >= _ROWS_FOR_SHARED * trainer.budget
-            trainer.recipe = replace(trainer.recipe, shared=_SHARED * plenty)
+            plenty = self.options.augment or len(self.train) >= _ROWS_FOR_SHARED * trainer.budget
+            sharpness = _MADE_UP_SHARPNESS if made_up else trainer.recipe.sharpness
+            trainer.recipe = replace(trainer.recipe, refit_shared=plenty, sharpness=sharpness)
             trainer.load(rows)
-            if _SEED and plenty and not done:
-                trainer.seed_shared()
             for sweep in range(_SWEEPS_A_ROUND):
                 if sweep == 1 and plenty and done < 0.7 * rounds:
-                    trainer.add_shared()
+                    trainer.grow_shared()
                 trainer.explore(resize=sweep == 2)
-                if made_up:
-                    trainer.recipe = replace(trainer.recipe, sharpness=_MADE_SHARP)
-                elif sweep == 1 and self.held is not None:
+                if sweep == 1 and self.held is not None and not made_up:
                     # Overfitted sums calibrate to a softer softmax, which then overfits less.
-                    sharpness = _SHARP * self.calibrated_sharpness(trainer)
+                    sharpness = 0.85 * self.calibrated_sharpness(trainer)
                     trainer.recipe = replace(trainer.recipe, sharpness=sharpness)
                 advance()
 
@@ -149,36 +149,32 @@ class Course:
         with progress.step("Trying a teacher", rounds * _SWEEPS_A_ROUND) as advance:
             options = schools(self.problem.port, classes, len(self.train), seed, self.workers)
             teachers = [school(self.train) for school in options]
-            errors = [mistakes(teacher(held.words), held) for teacher in teachers]
-            best = int(np.argmin(errors))
-            if errors[best] > alone.mistakes:
+            errors = np.array([mistakes(teacher(held.words), held) for teacher in teachers])
+            best = int(np.argmin([*errors[:-1], errors[-1] * _FOREST_HANDICAP]))
+            if errors[best] > 1.1 * alone.mistakes:
                 return trainer
             pupil, lessons = trainer.fork(), self._lessons(self.train, teachers[best])
             teachers.clear()
-            self._explore(pupil, supply.plain(lessons, task.units), rounds, advance)
+            self._explore(pupil, in_turn(lessons), rounds, advance)
         if judge(pupil, held).loss >= alone.loss:
             return trainer
         self.school = options[best]
         return pupil
 
-    def _supply(self, rows: Rows) -> supply.Supply:
-        units = self.problem.task.units
+    def _supply(self, rows: Rows) -> Supply:
         if self.school:
-            return supply.plain(self._lessons(rows, self.school(rows)), units)
-        return self._distorted(rows, supply.batch_rows(units)) or supply.plain(rows, units)
-
-    def _distorted(self, rows: Rows, count: int) -> supply.Supply | None:
-        if not (self.options.augment and self.image_shape):
-            return None
-        return distorted(rows, self.problem.port, self.image_shape, count, _STRENGTH, self.rng)
+            return in_turn(self._lessons(rows, self.school(rows)))
+        if self.options.augment and self.image_shape:
+            return partial(distorted, rows, self.problem.port, self.image_shape, self.rng)
+        return in_turn(rows)
 
     def _lessons(self, rows: Rows, teacher: Teacher) -> Rows:
         """`rows`, and changed copies of them that the teacher has labelled."""
         port, task = self.problem.port, self.problem.task
         wanted = min(max(self._effort.taught_rows, 3 * len(rows)), 25 * len(rows))
-        count = min(wanted, supply.batch_rows(task.units), 2**28 // rows.words[0].nbytes)
-        if images := self._distorted(rows, count):
-            copies = next(images)
+        count = min(wanted, self._batch_rows, 2**28 // rows.words[0].nbytes)
+        if self.options.augment and self.image_shape:
+            copies = distorted(rows, port, self.image_shape, self.rng, count)
             words, weight = copies.words_at(slice(None)), copies.weight
         else:
             origin = np.resize(self.rng.permutation(len(rows)), count)

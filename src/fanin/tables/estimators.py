@@ -32,9 +32,9 @@ from fanin.hardware.folder import DesignFolder
 from fanin.hardware.lower import lower
 from fanin.report.metrics import headline
 from fanin.tables.fit import Examples, fit
+from fanin.tables.material.rows import Rows
+from fanin.tables.material.user_teacher import adapt_teacher
 from fanin.tables.options import Options
-from fanin.tables.rows import Rows
-from fanin.tables.user_teacher import adapt_teacher
 
 
 class _TableEstimator(BaseEstimator):  # type: ignore[misc]

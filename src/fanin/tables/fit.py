@@ -12,12 +12,13 @@ from fanin.data.port import Port
 from fanin.errors import FaninError
 from fanin.hardware.families import family_named
 from fanin.report.metrics import measure
+from fanin.tables.budget import least_area
 from fanin.tables.candidates import list_candidates
 from fanin.tables.course import Course
+from fanin.tables.material.rows import Rows, canonical, hold_out
 from fanin.tables.options import Options
-from fanin.tables.rows import Rows, canonical, hold_out
 from fanin.tables.tasks import Classification, Regression, Task
-from fanin.tables.trainer import Problem, Trainer, least_area
+from fanin.tables.trainer import Problem, Trainer
 from fanin.workers import start_workers
 
 
@@ -41,11 +42,11 @@ class Fitted:
 
 def fit(examples: Examples, options: Options) -> Fitted:
     """Train without some held-out rows, score on them, and then let them join for a few sweeps."""
-    rows = canonical(examples.rows)
+    rows, counts = canonical(examples.rows)
     task = _task(examples, rows)
     _check_request(examples, options, task)
     rng = np.random.default_rng(options.seed)
-    train, held = hold_out(rows, examples.classes is not None, rng)
+    train, held = hold_out(rows, counts, examples.classes is not None, rng)
     family = family_named(options.family)
     candidates = list_candidates(examples.port, train, examples.classes is not None, family.fan_in)
     problem = Problem(examples.port, task, candidates, family)

@@ -16,8 +16,8 @@ from fanin.hardware.design import write_design
 from fanin.hardware.folder import DesignFolder
 from fanin.report.metrics import measure
 from fanin.tables.fit import Examples, Fitted
+from fanin.tables.material.rows import Rows
 from fanin.tables.options import Options
-from fanin.tables.rows import Rows
 
 
 @dataclass(frozen=True)

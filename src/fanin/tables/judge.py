@@ -6,9 +6,9 @@ import numpy as np
 
 from fanin.arrays import Array
 from fanin.circuit.evaluate import Evaluator
-from fanin.tables.rows import Rows
+from fanin.tables.material.rows import Rows
+from fanin.tables.material.teachers import mistakes
 from fanin.tables.tasks import Regression
-from fanin.tables.teachers import mistakes
 from fanin.tables.trainer import Trainer
 
 _SHARPNESS = np.geomspace(0.3, 9.0, 25)

@@ -47,6 +47,9 @@ class Tables:
         pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
         return Tables(*map(np.concatenate, pairs))
 
+    def of_unit(self, unit: int) -> "Tables":
+        return self[np.flatnonzero(self.unit == unit)]
+
     def renumbered(self, signals: Array) -> "Tables":
         return replace(self, pins=signals[self.pins])
 
@@ -105,7 +108,7 @@ class Network:
             # The constant to beat lies between two counts, so no row ends in a tie.
             scale, biases = 2 * scale, 2 * biases + (1, 0)
         for unit, bias in enumerate(biases.tolist()):
-            tables = self.voting[np.flatnonzero(self.voting.unit == unit)]
+            tables = self.voting.of_unit(unit)
             sources = tuple(map(add_table, tables.pins.tolist(), tables.entries.tolist()))
             weights = tuple(scale << shift for shift in tables.shift.tolist())
             sums.append(add(Sum(sources, weights, bias)))

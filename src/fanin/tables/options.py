@@ -6,7 +6,7 @@ from numbers import Integral
 from fanin import limits
 from fanin.errors import FaninError, listing
 from fanin.hardware.families import family_named
-from fanin.tables.teachers import Teacher
+from fanin.tables.material.teachers import Teacher
 
 EFFORTS = ("quick", "normal", "thorough")
 

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from fanin.arrays import Array
-from fanin.tables.losses import CrossEntropy, Loss, SquaredError
+from fanin.tables.material.rows import Rows
 from fanin.tables.network import ALL_ON, Network, Tables
-from fanin.tables.rows import Rows
+from fanin.tables.search.losses import CrossEntropy, Loss, SquaredError
 
 # A regression table weighs 2**0 to 2**TOP_SHIFT steps.
 TOP_SHIFT = 8
@@ -59,7 +59,8 @@ class Classification:
         settling: bool,
     ) -> Loss:
         step = self.step(network, sharpness)
-        sums[0] += 0.5 * (self.classes == 2)
+        if self.classes == 2:
+            sums[0] = network.bias[0] + 0.5
         sums -= sums.max(axis=0)
         sums *= np.float32(step)
         return CrossEntropy(
@@ -76,6 +77,9 @@ class Classification:
         if self.classes == 2:
             network.bias[0] = len(network.voting) // 2
 
+    def after_sweep(self, network: Network, loss: Loss) -> None:
+        pass
+
 
 @dataclass(frozen=True)
 class Regression:
@@ -85,14 +89,14 @@ class Regression:
     units = 1
 
     @classmethod
-    def for_rows(cls, rows: Rows, top: float = 1.0) -> "Regression":
+    def for_rows(cls, rows: Rows) -> "Regression":
         """The heaviest table weighs about one standard deviation, within 53 bits overall."""
         exponent = math.frexp(float(np.abs(rows.target).max()))[1]
         values = np.ldexp(rows.target, -exponent)
         mean = np.average(values, weights=rows.weight)
         spread = math.sqrt(np.average((values - mean) ** 2, weights=rows.weight))
         spread = spread if np.ptp(values) else 2.0**-16
-        return cls(min(TOP_SHIFT - math.frexp(spread * top)[1] + 1, 50) - exponent)
+        return cls(min(TOP_SHIFT - math.frexp(spread)[1] + 1, 50) - exponent)
 
     @property
     def voting_units(self) -> Array:
@@ -110,7 +114,6 @@ class Regression:
         sharpness: float,
         settling: bool,
     ) -> Loss:
-        """This also sets the bias."""
         residual = targets - sums[0]
         network.bias[0] = round(float(np.average(residual, weights=weight)))
         residual -= network.bias[0]
@@ -123,6 +126,10 @@ class Regression:
 
     def after_resize(self, network: Network) -> None:
         pass
+
+    def after_sweep(self, network: Network, loss: Loss) -> None:
+        assert isinstance(loss, SquaredError)
+        network.bias[0] += round(loss.centre())
 
 
 Task: TypeAlias = Classification | Regression

@@ -6,11 +6,10 @@ import numpy as np
 
 from fanin.arrays import Array, kernel
 from fanin.data.port import Port
-from fanin.tables.rows import Rows
-from fanin.tables.supply import Supply
+from fanin.tables.material.rows import Rows
 
 # The most that a copy differs by: radians, then shares of its size, then share of its brightness.
-_TURN, _STRETCH, _SHEAR, _MOVE, _DIM = 0.17, 0.1, 0.1, 1 / 28, 0.3
+_TURN, _STRETCH, _SHEAR, _MOVE, _DIM = 0.15, 0.085, 0.085, 0.03, 0.25
 _MOST_COPIES = 60
 
 
@@ -31,27 +30,17 @@ class Distorted(Rows):
 
 
 def distorted(
-    rows: Rows,
-    port: Port,
-    shape: tuple[int, ...],
-    most: int,
-    strength: float,
-    rng: np.random.Generator,
-) -> Supply:
+    rows: Rows, port: Port, shape: tuple[int, ...], rng: np.random.Generator, most: int
+) -> Rows:
+    """Up to `most` fresh copies of the images, some of them unchanged."""
     count = min(most, _MOST_COPIES * len(rows))
-    while True:
-        origin = np.resize(rng.permutation(len(rows)), count)
-        amounts = rng.uniform(-strength, strength, (count, 7)).astype(np.float32)
-        amounts[: min(len(rows), count // 6)] = 0
-        yield Distorted(
-            rows.words,
-            rows.target[origin],
-            rows.weight[origin],
-            origin,
-            amounts,
-            shape,
-            (int(port.ranges[0].min()), int(port.ranges[1].max())),
-        )
+    origin = np.resize(rng.permutation(len(rows)), count)
+    amounts = 2 * rng.random((count, 7), np.float32) - 1
+    amounts[: min(len(rows), count // 6)] = 0
+    bounds = int(port.ranges[0].min()), int(port.ranges[1].max())
+    return Distorted(
+        rows.words, rows.target[origin], rows.weight[origin], origin, amounts, shape, bounds
+    )
 
 
 @kernel

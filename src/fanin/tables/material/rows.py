@@ -1,6 +1,6 @@
 """Training rows as input words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,17 +29,19 @@ class Rows:
         return np.ascontiguousarray(self.words[rows])
 
 
-def canonical(rows: Rows) -> Rows:
-    """Merge equal rows, and shuffle by a hash of their contents.
+def canonical(rows: Rows) -> tuple[Rows, Array]:
+    """Merge equal rows, and say how often each occurred.
 
-    The model then depends neither on the order of rows nor on whether one is repeated or
-    weighted, and no held-out row has a twin in training.
+    They are shuffled by a hash of their contents, so the model does not depend on their order.
     """
     seeds = (rows.target.astype(float) + 0.0).view(np.uint64)
     hashes = _hash_rows(np.ascontiguousarray(rows.words).view(np.uint8), seeds)
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    weight = np.bincount(group, rows.weight)
-    return Rows(rows.words[first], rows.target[first], (weight / weight.mean()).astype(np.float32))
+    weight = np.bincount(group, rows.weight / rows.weight.max())
+    merged = Rows(
+        rows.words[first], rows.target[first], (weight / weight.mean()).astype(np.float32)
+    )
+    return merged, np.bincount(group)
 
 
 @kernel
@@ -63,14 +65,23 @@ def _mix(value: np.uint64) -> np.uint64:
     return value
 
 
-def hold_out(rows: Rows, classifies: bool, rng: np.random.Generator) -> tuple[Rows, Rows | None]:
-    """Split into rows to train on and rows to judge by. Every class keeps most of its rows."""
-    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(rows))
-    held = np.zeros(len(rows), bool)
+def hold_out(
+    rows: Rows, counts: Array, classifies: bool, rng: np.random.Generator
+) -> tuple[Rows, Rows | None]:
+    """Split into rows to train on and rows to judge by. Every class keeps most of its rows.
+
+    Each of a merged row's `counts` occurrences falls on one side, as it would in a fresh sample.
+    """
+    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / counts.sum())
     order = rng.permutation(len(rows))
     order = order[np.argsort(rows.target[order], kind="stable")]
     # Evenly spaced through the rows in order of target, so the split is stratified.
-    held[order[np.diff(np.floor(np.arange(len(rows) + 1) * share + rng.random())) > 0]] = True
+    held = np.empty_like(counts)
+    held[order] = np.diff(np.floor(counts[order].cumsum() * share + rng.random()), prepend=0)
     if classifies:
-        held &= np.bincount(rows.target)[rows.target] > 2
-    return (rows[~held], rows[held]) if held.sum() >= _LEAST_HELD_OUT else (rows, None)
+        held *= np.bincount(rows.target, counts)[rows.target] > 2
+    if held.sum() < _LEAST_HELD_OUT:
+        return rows, None
+    kept = replace(rows, weight=(rows.weight * (1 - held / counts)).astype(np.float32))
+    single = replace(rows, weight=rows.weight / counts)
+    return kept[held < counts], single[np.repeat(np.arange(len(rows)), held)]

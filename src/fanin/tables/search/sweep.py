@@ -10,17 +10,20 @@ import numpy as np
 from fanin.arrays import Array
 from fanin.circuit.planes import look_up
 from fanin.hardware.truth import variables
-from fanin.tables.board import Board, vote_change
-from fanin.tables.losses import Loss, Sample
 from fanin.tables.network import Network, Tables
-from fanin.tables.sampling import draw_rows, needy_rows
-from fanin.tables.search import Market, Search, refit_table
+from fanin.tables.search.board import Board, vote_change
+from fanin.tables.search.losses import Loss, Sample
+from fanin.tables.search.refit import Market, Search, refit_table
+from fanin.tables.search.sampling import draw_rows, needy_rows
 from fanin.workers import Workers
 
 # So many refits start from the same state, and may run at once. The number is fixed, so that
 # the model does not depend on how many threads there are.
 _ROUND = 4
-_FEWEST_ROWS = 1500
+# A sample is so many times the rows in need, and has at least so many rows.
+_OVERSAMPLE, _FEWEST_ROWS = 2, 1500
+# Once a shared table has readers it finds more, so it is let in at this share of the price.
+_DISCOUNT = 0.3
 
 
 @dataclass
@@ -29,7 +32,6 @@ class Sweep:
 
     network: Network
     board: Board
-    loss: Loss
     # LUTs for each signal; the most that all those in use may cost; and what one LUT must save,
     # as a share of the typical worth of the voting tables refitted last.
     cost: Array
@@ -38,13 +40,11 @@ class Sweep:
     worths: deque[float]
     fan_in: int
     swaps: int
-    # A sample is this many times the rows in need, up to `most_rows`.
-    oversample: float
     most_rows: int
     rng: np.random.Generator
     workers: Workers
 
-    def refit_voting(self, block: int) -> None:
+    def refit_voting(self, loss: Loss, block: int) -> None:
         """Each unit's tables go in blocks of `block`, which share one sample of rows."""
         voting = self.network.voting
         queues = []
@@ -55,16 +55,18 @@ class Sweep:
             blocks = [layer[i] for i in self.rng.permutation(len(layer)) if layer[i] is not None]
             for start in range(0, len(blocks), _ROUND):
                 jobs = self._jobs(blocks[start : start + _ROUND])
-                for moved, worths in self.workers.map(lambda job: self._refit_block(*job), jobs):
-                    self.loss.settle(moved)
+                for moved, worths in self.workers.map(
+                    lambda job: self._refit_block(loss, *job), jobs
+                ):
+                    loss.settle(moved)
                     self.worths.extend(worths.tolist())
 
-    def refit_shared(self) -> None:
-        """Refit every shared table on one sample. This leaves `board` and `loss` out of date."""
-        need = self.loss.need(None)
-        need += self.loss.weight * np.float32(0.02 * need.mean())
-        rows, weight = self._draw(need, self.rng.random())
-        loss, planes = self.loss.on_rows(rows, weight), self.board.planes_of(rows)
+    def refit_shared(self, whole: Loss) -> None:
+        """Refit every shared table on one sample. This leaves the board and `whole` out of date."""
+        need = whole.need(None)
+        need += whole.weight * np.float32(0.02 * need.mean())
+        rows, weight = self._draw(need, whole.weight, self.rng.random())
+        loss, planes = whole.on_rows(rows, weight), self.board.planes_of(rows)
         first, shared = self.board.first_shared, self.network.shared
         bits = np.ascontiguousarray(self.board.by_row[rows, : first // 64])
         order = self.rng.permutation(len(shared))
@@ -89,9 +91,9 @@ class Sweep:
                     for unit, change in zip(units, changes, strict=True):
                         loss.settle(loss.move(unit, change * flipped))
 
-    def _draw(self, need: Array, phase: float) -> tuple[Array, Array]:
-        count = min(max(int(self.oversample * needy_rows(need)), _FEWEST_ROWS), self.most_rows)
-        return draw_rows(need, self.loss.weight, count, phase)
+    def _draw(self, need: Array, weight: Array, phase: float) -> tuple[Array, Array]:
+        count = min(max(int(_OVERSAMPLE * needy_rows(need)), _FEWEST_ROWS), self.most_rows)
+        return draw_rows(need, weight, count, phase)
 
     def _jobs(self, items: list[Array]) -> list[tuple[Array, Market, Search]]:
         """Give each refit of a round its own random phase, and its part of the spare area."""
@@ -99,7 +101,8 @@ class Sweep:
         counted = self.network.uses(self.board.first_shared)
         uses[: len(counted)] = counted
         room = max(self.allowance - int(self.cost[uses > 0].sum()), 0)
-        price = self.price * median(self.worths or [float(self.loss.weight.sum())])
+        price = self.price * median(self.worths or [1e9]) * self.cost
+        price[self.board.first_shared :] *= _DISCOUNT
         return [
             (
                 item,
@@ -110,17 +113,17 @@ class Sweep:
         ]
 
     def _refit_block(
-        self, which: Array, market: Market, search: Search
+        self, loss: Loss, which: Array, market: Market, search: Search
     ) -> tuple[Array | None, Array]:
         voting = self.network.voting
         old, new = voting[which], voting[which]
         unit = int(old.unit[0])
-        need = self.loss.need(unit)
-        rows, weight = self._draw(need, search.phase)
+        need = loss.need(unit)
+        rows, weight = self._draw(need, loss.weight, search.phase)
         sample = Sample(rows, weight, self.board.by_row.take(rows, axis=0))
-        worths = self.loss.refit(unit, sample, new, market, search)
+        worths = loss.refit(unit, sample, new, market, search)
         voting[which] = new
-        return self.loss.move(unit, vote_change(self.board.planes, old, new, len(need))), worths
+        return loss.move(unit, vote_change(self.board.planes, old, new, len(need))), worths
 
     def _flip_effects(self, planes: Array, signal: int, rows: int) -> tuple[Array, Array]:
         """The units that read `signal`, and how their sums would move if it were inverted."""

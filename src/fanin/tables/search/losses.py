@@ -1,12 +1,21 @@
 """What training minimises, kept up to date on every row as tables change."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
 from fanin.arrays import Array, kernel
 from fanin.tables.network import Tables
-from fanin.tables.search import Market, Search, refit_terms, refit_votes
+from fanin.tables.search.refit import Market, Search, refit_terms, refit_votes
+
+
+class Sample(NamedTuple):
+    """Some rows: their indices, their weights, and their packed signals."""
+
+    rows: Array
+    weight: Array
+    bits: Array
 
 
 class Loss(ABC):
@@ -20,7 +29,7 @@ class Loss(ABC):
 
     @abstractmethod
     def refit(
-        self, unit: int, sample: "Sample", tables: Tables, market: Market, search: Search
+        self, unit: int, sample: Sample, tables: Tables, market: Market, search: Search
     ) -> Array:
         """Refit some of a unit's tables in place, and return the loss that each saves."""
 
@@ -38,13 +47,6 @@ class Loss(ABC):
     @abstractmethod
     def saving(self, units: Array, changes: Array) -> Array:
         """For each row, the loss saved if those units' sums moved by (units, rows) `changes`."""
-
-
-class Sample:
-    """Some rows: their indices, their weights, and their packed signals."""
-
-    def __init__(self, rows: Array, weight: Array, bits: Array) -> None:
-        self.rows, self.weight, self.bits = rows, weight, bits
 
 
 class CrossEntropy(Loss):
@@ -127,9 +129,17 @@ class SquaredError(Loss):
         """A negative `most_shift` keeps the tables' weights as they are."""
         self.residual, self.weight, self.most_shift = residual, weight, most_shift
         self.level = np.zeros(1)
+        self._taken_up = 0.0
+
+    def centre(self) -> float:
+        """Take the mean out of the residual. Return all that the bias has taken up so far."""
+        mean = (self.weight * self.residual).sum() / self.weight.sum()
+        self.residual -= mean
+        self._taken_up += float(mean)
+        return self._taken_up
 
     def need(self, unit: int | None) -> Array:
-        self.residual -= np.float32((self.weight * self.residual).sum() / self.weight.sum())
+        self.centre()
         size = self.weight * np.abs(self.residual)
         self.level[0] = (size * np.abs(self.residual)).sum() / 2
         return np.asarray(size + self.weight * (size.mean() + np.float32(1e-6)))

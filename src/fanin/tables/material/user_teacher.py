@@ -11,7 +11,7 @@ from fanin.data.dataset import cell_text
 from fanin.data.labels import Label
 from fanin.data.port import Port
 from fanin.errors import FaninError, listing
-from fanin.tables.teachers import Teacher
+from fanin.tables.material.teachers import Teacher
 
 _CHUNK_ROWS = 20_000
 

@@ -7,8 +7,8 @@ import numpy as np
 from fanin.arrays import Array, kernel
 from fanin.circuit.planes import accumulate, look_up, plane_words
 from fanin.tables.candidates import CandidateBank, Candidates
+from fanin.tables.material.rows import Rows
 from fanin.tables.network import Tables
-from fanin.tables.rows import Rows
 from fanin.workers import Workers
 
 _CHUNK_ROWS = 4096
@@ -24,6 +24,7 @@ class Board:
     chosen: Array
     planes: Array
     by_row: Array
+    _shared_content: bytes | None = None
 
     @classmethod
     def build(
@@ -47,10 +48,20 @@ class Board:
     def first_shared(self) -> int:
         return 64 * plane_words(len(self.chosen))
 
-    def run_shared(self, shared: Tables) -> None:
-        look_up(self.planes, shared.pins, shared.entries, self.planes[self.first_shared :])
-        groups = self.first_shared // 64, self.by_row.shape[1]
-        transpose(self.planes, self.by_row, *groups, 0, self.planes.shape[1])
+    def run_shared(self, shared: Tables, workers: Workers) -> None:
+        """Bring the shared tables' signals up to date."""
+        content = shared.pins.tobytes() + shared.entries.tobytes()
+        if content == self._shared_content:
+            return
+        self._shared_content = content
+
+        def fill(group: int) -> None:
+            first = 64 * group - self.first_shared
+            tables = shared[first : first + 64]
+            look_up(self.planes, tables.pins, tables.entries, self.planes[64 * group :])
+            transpose(self.planes, self.by_row, group, group + 1, 0, self.planes.shape[1])
+
+        workers.map(fill, range(self.first_shared // 64, self.by_row.shape[1]))
 
     def planes_of(self, rows: Array) -> Array:
         """The planes of just these rows."""

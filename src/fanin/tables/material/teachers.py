@@ -8,8 +8,8 @@ import numpy as np
 
 from fanin.arrays import Array
 from fanin.data.port import Port
-from fanin.tables.jitter import Space, squared_distances
-from fanin.tables.rows import Rows
+from fanin.tables.material.jitter import Space, squared_distances
+from fanin.tables.material.rows import Rows
 from fanin.workers import Workers
 
 # From rows of words to (rows, classes) probabilities, or to a value for each row.
@@ -27,7 +27,7 @@ _FOREST_CELLS = 2**25
 def schools(
     port: Port, classes: int | None, rows: int, seed: int, workers: Workers
 ) -> list[School]:
-    """The kinds of teacher that are worth trying on so many rows."""
+    """The kinds of teacher that are worth trying on so many rows. The last is a forest."""
     widths = _KERNEL_WIDTHS if rows <= _MOST_KERNEL_ROWS else ()
     machines: list[School] = [partial(_kernel_machine, port, classes, w, workers) for w in widths]
     return [*machines, partial(_forest, classes, seed, workers)]

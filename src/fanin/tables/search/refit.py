@@ -29,8 +29,8 @@ class Market(NamedTuple):
     # LUTs for each signal, shared among its readers.
     cost: Array
     uses: Array
-    # The loss that one LUT must save, and (one element) how many more may be bought.
-    price: float
+    # The loss that each signal must save, and (one element) how many more LUTs may be bought.
+    price: Array
     room: Array
 
 
@@ -157,22 +157,23 @@ def _rewire(
     totals, sums = np.empty(_CELLS, np.int16), np.empty((_CELLS, signals), np.int16)
     merit, charge = np.empty(signals, np.int16), np.empty(signals, np.float32)
     # Merit counts a cell's gain twice: once for on, and once against off.
-    price = np.float32(min(2 * market.price * scale, 1e6))
+    price = np.empty(signals, np.float32)
+    for s in range(signals):
+        price[s] = min(2 * market.price[s] * scale, 1e9)
     for swap in range(search.swaps):
         phase = (search.phase + (turn * search.swaps + swap) * _GOLDEN) % 1
         count = _round_gains(gain, scale, phase, rows, whole)
         _histogram(bits, cells, rows[:count], whole, totals, sums)
         for s in range(signals):
-            cost, readers = market.cost[s], max(market.uses[s], 0)
-            affordable = readers > 0 or cost <= market.room[0]
-            charge[s] = price * cost / (readers + 1) if affordable else np.float32(1e30)
+            affordable = market.uses[s] > 0 or market.cost[s] <= market.room[0]
+            charge[s] = price[s] / (max(market.uses[s], 0) + 1) if affordable else np.float32(1e30)
         best, best_pin, best_signal = 0.5, -1, -1
         for cell in range(_CELLS):
             best += abs(totals[cell])
         for pin in range(search.fan_in):
             _merits(totals, sums, pin, merit)
             now = pins[pin]
-            refund = price * market.cost[now] / max(market.uses[now], 1)
+            refund = price[now] / max(market.uses[now], 1)
             for s in range(signals):
                 if merit[s] - charge[s] + refund > best and s != now:
                     best, best_pin, best_signal = merit[s] - charge[s] + refund, pin, s

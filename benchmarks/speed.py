@@ -1,0 +1,128 @@
+"""Speed beside XGBoost at equal threads, and the cost of large jobs."""
+
+import os
+import platform
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import xgboost
+from accuracy import files
+from sklearn.datasets import load_digits, make_classification
+from timing import best_seconds, run_fanin, run_python
+
+from fanin import TableClassifier
+
+# What a user of XGBoost would write in place of `fanin predict`.
+_XGBOOST_PREDICT = """
+import sys, pandas, xgboost
+model = xgboost.XGBClassifier()
+model.load_model(sys.argv[1])
+rows = pandas.read_csv(sys.argv[2]).to_numpy() >> 4
+pandas.Series(model.predict(rows)).to_csv(sys.stdout, index=False)
+"""
+
+
+def measure(data: Path) -> dict:
+    train, test = (np.load(path) for path in files(data, "mnist"))
+    arrays = train["x"].reshape(-1, 784), train["y"], test["x"].reshape(-1, 784), test["y"]
+    with TemporaryDirectory() as name:
+        results = {
+            "machine": f"{_processor()}, {os.cpu_count()} cores, Python {platform.python_version()}",
+            "xgboost": xgboost.__version__,
+            "beside_xgboost": [_beside_xgboost(*arrays, threads, Path(name)) for threads in (1, 2)],
+            "normal_fit": [_normal_fit(*arrays[:2], threads) for threads in (1, 2)],
+            "predict_command": _predict_command(arrays[0], Path(name)),
+            "commands": _commands(data, Path(name)),
+        }
+    print(results, flush=True)
+    return results
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
+    return found[1] if found else platform.machine()
+
+
+def _beside_xgboost(X, y, X_test, y_test, threads: int, folder: Path) -> dict:
+    """XGBoost is set up as TreeLUT does it. Cutting its pixels to four bits is not timed."""
+    ours = TableClassifier(luts=1000, effort="quick", random_state=0, n_jobs=threads).fit(X, y)
+    theirs = xgboost.XGBClassifier(n_estimators=30, max_depth=5, learning_rate=0.8, n_jobs=threads)
+    result: dict = {"threads": threads}
+    for name, model, rows, later in (
+        ("fanin", ours, X, X_test),
+        ("xgboost", theirs, X >> 4, X_test >> 4),
+    ):
+        result[name] = _time_model(model, rows, y, later, y_test)
+    ours.save(folder / "model.npz")
+    theirs.save_model(folder / "model.json")
+    return result
+
+
+def _time_model(model, X, y, X_test, y_test) -> dict:
+    return {
+        "fit_seconds": best_seconds(lambda: model.fit(X, y), 2),
+        "accuracy": model.score(X_test, y_test),
+        "rows_a_second": len(X) / best_seconds(lambda: model.predict(X), 5),
+        "one_row_seconds": best_seconds(lambda: model.predict(X[:1]), 200),
+    }
+
+
+def _normal_fit(X, y, threads: int) -> float:
+    model = TableClassifier(luts=2000, random_state=0, n_jobs=threads)
+    return best_seconds(lambda: model.fit(X, y), 2)
+
+
+def _predict_command(X, folder: Path) -> dict:
+    pd.DataFrame(X).add_prefix("x").to_csv(folder / "rows.csv", index=False)
+    return {
+        "rows": len(X),
+        "file_megabytes": round((folder / "rows.csv").stat().st_size / 2**20),
+        "fanin": run_fanin("predict", folder / "model.npz", folder / "rows.csv"),
+        "xgboost": run_python("-c", _XGBOOST_PREDICT, folder / "model.json", folder / "rows.csv"),
+    }
+
+
+def _made_up(path: Path, rows: int, columns: int, classes: int) -> Path:
+    X, y = make_classification(
+        rows, columns, n_informative=12, n_classes=classes, class_sep=2, random_state=0
+    )
+    pd.DataFrame(X.round(3)).add_prefix("c").assign(label=y).to_csv(path, index=False)
+    return path
+
+
+def _commands(data: Path, folder: Path) -> dict:
+    """Whole commands on every core. Each build simulates its design."""
+    digits = folder / "digits.csv"
+    load_digits(as_frame=True).frame.to_csv(digits, index=False)
+    letter, mnist = files(data, "letter")[0], files(data, "mnist")[0]
+
+    def build(path: Path, luts: int, *options: str, **environment: str) -> dict:
+        return run_fanin(
+            "build", path, "--luts", luts, *options, "-o", folder / "out", **environment
+        )
+
+    cold = {"NUMBA_CACHE_DIR": str(folder / "empty cache")}
+    build(digits, 500)
+    return {
+        "`--help`": run_fanin("--help"),
+        "`build`, digits, 500 LUTs, first run (compiles)": build(digits, 500, **cold),
+        "`build`, digits, 500 LUTs": build(digits, 500),
+        "`build`, letter, 1,400 LUTs": build(letter, 1400),
+        "`verify` of that design": run_fanin("verify", folder / "out"),
+        "`predict`, its 16,000 rows": run_fanin("predict", folder / "out", letter),
+        "`build`, MNIST, 750 LUTs": build(mnist, 750),
+        "`build`, 100,000 rows of 16 columns, 2,000 LUTs": build(
+            _made_up(folder / "d.csv", 100_000, 16, 10), 2000
+        ),
+        "`build`, 1,000,000 rows of 16 columns, 2,000 LUTs": build(
+            _made_up(folder / "d.csv", 1_000_000, 16, 10), 2000
+        ),
+        "`predict`, those 1,000,000 rows": run_fanin("predict", folder / "out", folder / "d.csv"),
+        "`build`, 10,000 rows of 2,000 columns, 100 classes, 3,000 LUTs": build(
+            _made_up(folder / "d.csv", 10_000, 2000, 100), 3000
+        ),
+    }
