@@ -7,10 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-# Imported so that SciPy's own BLAS is loaded by the time its threads are limited.
-import scipy.linalg  # noqa: F401
-from threadpoolctl import threadpool_limits
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -26,6 +22,13 @@ class Workers:
         run = self.pool.map if self.pool and len(items) > 1 else map
         return list(run(function, items))
 
+    def over_rows(self, function: Callable[[slice], Result], rows: int, size: int) -> list[Result]:
+        """Call `function` on each slice of `size` rows."""
+        return self.map(function, (slice(start, start + size) for start in range(0, rows, size)))
+
+
+ONE_THREAD = Workers()
+
 
 def thread_count(jobs: int | None) -> int:
     """As in scikit-learn: None is one thread, -1 every core, -2 all but one."""
@@ -38,6 +41,5 @@ def thread_count(jobs: int | None) -> int:
 @contextmanager
 def start_workers(jobs: int | None) -> Iterator[Workers]:
     count = thread_count(jobs)
-    # BLAS rounds differently on more threads, so it gets one and the work is split here.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(count) as pool:
+    with ThreadPoolExecutor(count) as pool:
         yield Workers(count, pool if count > 1 else None)

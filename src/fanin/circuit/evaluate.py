@@ -1,11 +1,14 @@
 """Running a circuit on many rows at once."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fanin.arrays import Array
 from fanin.circuit.graph import MOST_TABLE_INPUTS, Circuit, Table, Test
 from fanin.circuit.planes import TestBank, accumulate, look_up, plane_words
 from fanin.errors import FaninError
+from fanin.workers import ONE_THREAD, Workers
 
 _CHUNK_ROWS = 4096
 
@@ -37,6 +40,10 @@ class Evaluator:
             self._terms.append(tuple(np.array(terms, np.int64).reshape(-1, 2).T.copy()))
 
     def _planes(self, words: Array) -> Array:
+        if words.ndim != 2 or words.shape[1] != len(self.circuit.inputs):
+            raise FaninError(
+                f"Give words of shape (rows, {len(self.circuit.inputs)}), not {words.shape}."
+            )
         words = np.ascontiguousarray(words, np.uint8 if words.dtype == np.uint8 else np.int64)
         planes = np.zeros((self._first_table + len(self._pins), plane_words(len(words))), np.uint64)
         self._tests.run(words, planes)
@@ -45,15 +52,20 @@ class Evaluator:
 
     def sums(self, words: Array) -> Array:
         """(rows, sums): the class scores, or the one regression word."""
-        if words.ndim != 2 or words.shape[1] != len(self.circuit.inputs):
-            raise FaninError(
-                f"Give words of shape (rows, {len(self.circuit.inputs)}), not {words.shape}."
-            )
-        sums = np.repeat(self._biases, len(words), axis=1)
-        for start in range(0, len(words), _CHUNK_ROWS):
-            planes = self._planes(words[start : start + _CHUNK_ROWS])
+        return self.sums_in_parts(words.__getitem__, len(words), ONE_THREAD)
+
+    def sums_in_parts(
+        self, words_at: Callable[[slice], Array], count: int, workers: Workers
+    ) -> Array:
+        """Like `sums`, for `count` rows whose words are fetched a slice at a time."""
+        sums = np.repeat(self._biases, count, axis=1)
+
+        def add_up(rows: slice) -> None:
+            planes = self._planes(words_at(rows))
             for (sources, shifts), totals in zip(self._terms, sums, strict=True):
-                accumulate(planes, sources, shifts, totals[start : start + _CHUNK_ROWS])
+                accumulate(planes, sources, shifts, totals[rows])
+
+        workers.over_rows(add_up, count, _CHUNK_ROWS)
         return sums.T
 
     def answers(self, sums: Array) -> Array:

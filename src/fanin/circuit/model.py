@@ -13,6 +13,7 @@ from fanin.data.dataset import Dataset
 from fanin.data.labels import Label
 from fanin.data.port import Port
 from fanin.errors import FaninError
+from fanin.workers import start_workers
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,19 @@ class Model:
     def evaluator(self) -> Evaluator:
         return Evaluator(self.circuit)
 
-    def sums(self, data: Dataset) -> Array:
-        return self.evaluator.sums(self.port.encode(data))
+    def sums(self, data: Dataset, jobs: int | None = None) -> Array:
+        with start_workers(jobs) as workers:
+            return self.evaluator.sums_in_parts(self.port.encoder(data), len(data), workers)
 
-    def predict(self, data: Dataset) -> Array:
+    def predict(self, data: Dataset, jobs: int | None = None) -> Array:
         """Each row's class index, or its value."""
-        return self.predict_words(self.port.encode(data))
+        return self._meaning(self.sums(data, jobs))
 
     def predict_words(self, words: Array) -> Array:
-        answers = self.evaluator.answers(self.evaluator.sums(words))
+        return self._meaning(self.evaluator.sums(words))
+
+    def _meaning(self, sums: Array) -> Array:
+        answers = self.evaluator.answers(sums)
         if isinstance(self.output, Classes):
             return answers
         return np.asarray(np.ldexp(answers.astype(float), -self.output.frac_bits))

@@ -24,7 +24,7 @@ def command(model_path: Path, data: Path) -> None:
     from fanin.data.read import read_file
 
     model = load_model(model_path)
-    answers = model.predict(read_file(data, model.port.category_names).table)
+    answers = model.predict(read_file(data, model.port.category_names).table, jobs=-1)
     distinct, codes = np.unique(answers, return_inverse=True)
     if isinstance(model.output, Classes):
         cells = [str(model.output.names[index]) for index in distinct]

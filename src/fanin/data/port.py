@@ -1,5 +1,6 @@
 """The input port: which bits of `in_data` hold what, and rows as its words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -7,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin.arrays import Array, kernel
 from fanin.data.dataset import Dataset, as_text
 from fanin.data.fields import Field, Format
 from fanin.data.numbers import is_missing, numbers_in
 from fanin.data.spelling import Spellings
 from fanin.errors import FaninError, listing
+from fanin.workers import ONE_THREAD, Workers
 
 
 @dataclass(frozen=True)
@@ -70,19 +72,27 @@ class Port:
             for index, field in enumerate(self.fields)
         ]
 
-    def encode(self, data: Dataset) -> Array:
+    def encode(self, data: Dataset, workers: Workers = ONE_THREAD) -> Array:
         """(rows, words) of `dtype`. A missing value has the word 0 and its flag set."""
-        columns = self._locate(data)
-        matrix = data.cells
-        if isinstance(matrix, np.ndarray) and self._only_numbers:
-            whole = columns == self.positions and self.columns == len(self.fields) == len(
-                data.names
-            )
-            chosen = matrix if whole else matrix[:, columns]
-            if chosen.dtype == np.uint8 == self.dtype and not self._frac_bits.any():
-                return np.minimum(chosen, self._greatest_bytes, order="C")
-            if np.isfinite(chosen).all():
-                return self._quantise(chosen, slice(None))
+        words, words_at = np.empty((len(data), len(self.formats)), self.dtype), self.encoder(data)
+        workers.over_rows(lambda rows: np.copyto(words[rows], words_at(rows)), len(data), 1024)
+        return words
+
+    def encoder(self, data: Dataset) -> Callable[[slice], Array]:
+        """Like `encode`, for some rows at a time. A matrix is then never copied whole."""
+        columns, matrix = self._locate(data), data.cells
+        if not (isinstance(matrix, np.ndarray) and self._only_numbers):
+            return self._encode_columns(data, columns).__getitem__
+        chosen = np.s_[:] if columns == tuple(range(len(data.names))) else list(columns)
+
+        def words_at(rows: slice) -> Array:
+            words, finite = self._quantise(matrix[rows][:, chosen], np.s_[:])
+            # The slow way finds the cell to blame.
+            return words if finite else self._encode_columns(data, columns)[rows]
+
+        return words_at
+
+    def _encode_columns(self, data: Dataset, columns: tuple[int, ...]) -> Array:
         words = np.zeros((len(self.formats), len(data)), self.dtype)
         for index, column in enumerate(columns):
             words[index], missing = self._encode_column(data, column, index)
@@ -94,19 +104,15 @@ class Port:
                     "flag for that. Fill it in, or train on rows that have such gaps."
                 )
                 raise data.refuse(column, missing, problem)
-        return np.ascontiguousarray(words.T)
+        return words.T
 
     @cached_property
     def _only_numbers(self) -> bool:
         return not self.flags and all(field.categories is None for field in self.fields)
 
     @cached_property
-    def _frac_bits(self) -> Array:
-        return np.array([word.frac_bits for word in self.formats])
-
-    @cached_property
-    def _greatest_bytes(self) -> Array:
-        return np.asarray(self.ranges[1], np.uint8)
+    def _scales(self) -> Array:
+        return np.asarray(np.ldexp(1.0, [word.frac_bits for word in self.formats]))
 
     def _locate(self, data: Dataset) -> tuple[int, ...]:
         if self.named and data.has_header:
@@ -131,17 +137,18 @@ class Port:
             )
         return self.positions
 
-    def _quantise(self, values: Array, which: slice) -> Array:
-        """(rows, n) finite numbers as the n words `which`, in pieces that stay in cache."""
-        scale = np.ldexp(1.0, self._frac_bits[which])
-        low, high = self.ranges[:, which].astype(float)
-        words = np.empty(values.shape, self.dtype)
-        rows = 1 + 2**16 // values.shape[1]
-        with np.errstate(over="ignore"):
-            for start in range(0, len(values), rows):
-                scaled = np.floor(values[start : start + rows] * scale)
-                words[start : start + rows] = np.clip(scaled, low, high, out=scaled)
-        return words
+    def _quantise(self, values: Array, which: slice) -> tuple[Array, bool]:
+        """(rows, n) numbers as the n words `which`, and whether all of them were finite."""
+        scale, (low, high) = self._scales[which], self.ranges[:, which].astype(float)
+        if values.dtype == np.uint8 == self.dtype and (scale == 1).all():
+            return np.minimum(values, high.astype(np.uint8)), True
+        words, finite = np.empty(values.shape, self.dtype), True
+        # In pieces, so that the copy as floats stays in cache.
+        size = 1 + 2**16 // values.shape[1]
+        for start in range(0, len(values), size):
+            numbers = np.require(values[start : start + size], float, ["C", "W"])
+            finite &= _floor_and_saturate(numbers, scale, low, high, words[start : start + size])
+        return words, finite
 
     def _encode_column(self, data: Dataset, column: int, index: int) -> tuple[Array, Array]:
         categories = self.fields[index].categories
@@ -149,7 +156,7 @@ class Port:
             values = numbers_in(data, column)
             missing = np.isnan(values)
             known = np.where(missing, 0, values)[:, None]
-            return self._quantise(known, slice(index, index + 1))[:, 0], missing
+            return self._quantise(known, slice(index, index + 1))[0][:, 0], missing
         text, spellings = as_text(data.column(column)), Spellings(categories)
         indices = np.full(len(text.values), -1)
         for code, value in enumerate(text.values):
@@ -163,3 +170,14 @@ class Port:
                 raise data.refuse(column, text.codes == code, problem)
         words = indices[text.codes]
         return np.maximum(words, 0), words < 0
+
+
+@kernel
+def _floor_and_saturate(values: Array, scale: Array, low: Array, high: Array, words: Array) -> bool:
+    unfit = 0
+    for row in range(len(values)):
+        numbers, out = values[row], words[row]
+        for k in range(len(out)):
+            unfit += not abs(numbers[k]) < np.inf
+            out[k] = min(max(np.floor(numbers[k] * scale[k]), low[k]), high[k])
+    return unfit == 0

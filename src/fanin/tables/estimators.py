@@ -34,6 +34,7 @@ from fanin.report.metrics import headline
 from fanin.tables.fit import Examples, fit
 from fanin.tables.material.rows import Rows
 from fanin.tables.material.user_teacher import adapt_teacher
+from fanin.workers import start_workers
 from fanin.tables.options import Options
 
 
@@ -103,7 +104,8 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         reading = infer_port(data, self.formats)
         for notice in reading.notices:
             warnings.warn(notice, stacklevel=3)
-        rows = Rows(reading.port.encode(data), target, weight)
+        with start_workers(options.jobs) as workers:
+            rows = Rows(reading.port.encode(data, workers), target, weight)
         if self.teacher is not None:
             options = replace(
                 options, teacher=adapt_teacher(self.teacher, X, reading.port, classes)
@@ -204,7 +206,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """A tie goes to the first class in `classes_`."""
         data = self._data(X)
-        return np.asarray(self.classes_[self.model_.predict(data)])
+        return np.asarray(self.classes_[self.model_.predict(data, self.n_jobs)])
 
     def decision_function(self, X: Any) -> Array:
         """The hardware's (rows, classes) sums. With two classes, the second's lead."""
@@ -219,7 +221,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
 
     def _sums(self, X: Any) -> Array:
         data = self._data(X)
-        return self.model_.sums(data).astype(float)
+        return self.model_.sums(data, self.n_jobs).astype(float)
 
 
 class TableRegressor(RegressorMixin, _TableEstimator):  # type: ignore[misc]
@@ -235,7 +237,7 @@ class TableRegressor(RegressorMixin, _TableEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         data = self._data(X)
-        return self.model_.predict(data)
+        return self.model_.predict(data, self.n_jobs)
 
 
 def load(path: str | Path) -> TableClassifier | TableRegressor:

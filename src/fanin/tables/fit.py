@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (loads the BLAS whose threads `fit` limits)
+from threadpoolctl import threadpool_limits
 
 from fanin import limits
 from fanin.circuit.model import Classes, Model, Quantity
@@ -50,7 +52,8 @@ def fit(examples: Examples, options: Options) -> Fitted:
     family = family_named(options.family)
     candidates = list_candidates(examples.port, train, examples.classes is not None, family.fan_in)
     problem = Problem(examples.port, task, candidates, family)
-    with start_workers(options.jobs) as workers:
+    # BLAS rounds differently on more threads, so it gets one and the work is split by `workers`.
+    with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:
         course = Course(problem, options, examples.image_shape, train, held, rng, workers)
         trainer = course.train_network(int(options.luts or course.choose_size()))
         sharpness, held_out = course.calibrated_sharpness(trainer), None

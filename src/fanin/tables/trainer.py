@@ -179,6 +179,7 @@ class Trainer:
             self._allowance,
             self.recipe.price * self._surcharge,
             self._worths,
+            self._hardness,
             fan_in=self.problem.family.fan_in,
             swaps=self.problem.family.fan_in if first else 2,
             most_rows=self.recipe.sample_rows * (1 + settling),

@@ -82,8 +82,8 @@ def _neighbours(points: Array, workers: Workers) -> Array:
     among = points[: max(int(_SEARCH_WORK / (len(points) * max(points.shape[1], 64))), 1000)]
     count = min(_NEIGHBOURS, len(among))
 
-    def nearest(start: int) -> Array:
-        distances = squared_distances(points[start : start + _CHUNK_ROWS], among)
+    def nearest(rows: slice) -> Array:
+        distances = squared_distances(points[rows], among)
         return np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
 
-    return np.vstack(workers.map(nearest, range(0, len(points), _CHUNK_ROWS)))
+    return np.vstack(workers.over_rows(nearest, len(points), _CHUNK_ROWS))

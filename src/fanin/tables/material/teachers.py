@@ -41,10 +41,9 @@ def mistakes(teaching: Array, rows: Rows) -> float:
     return float(np.average(np.square(errors, dtype=float), weights=rows.weight))
 
 
-def _in_chunks(label: Teacher, size: int, workers: Workers) -> Teacher:
+def in_chunks(label: Teacher, size: int, workers: Workers) -> Teacher:
     def teacher(words: Array) -> Array:
-        chunks = (words[start : start + size] for start in range(0, len(words), size))
-        return np.concatenate(workers.map(label, chunks))
+        return np.concatenate(workers.over_rows(lambda rows: label(words[rows]), len(words), size))
 
     return teacher
 
@@ -73,7 +72,7 @@ def _forest(classes: int | None, seed: int, workers: Workers, rows: Rows) -> Tea
         # A forest's shares of votes are far less sure than it is right.
         return _normalised(votes**5)
 
-    return _in_chunks(label, 8192, workers)
+    return in_chunks(label, 8192, workers)
 
 
 def _kernel_machine(
@@ -105,4 +104,4 @@ def _kernel_machine(
             return np.asarray(scores)
         return _normalised(np.exp(12 * (scores - scores.max(axis=1, keepdims=True))))
 
-    return _in_chunks(label, 256, workers)
+    return in_chunks(label, 256, workers)

@@ -11,7 +11,8 @@ from fanin.data.dataset import cell_text
 from fanin.data.labels import Label
 from fanin.data.port import Port
 from fanin.errors import FaninError, listing
-from fanin.tables.material.teachers import Teacher
+from fanin.tables.material.teachers import Teacher, in_chunks
+from fanin.workers import ONE_THREAD
 
 _CHUNK_ROWS = 20_000
 
@@ -38,9 +39,8 @@ def adapt_teacher(model: Any, X: Any, port: Port, classes: Sequence[Label] | Non
             return np.asarray(np.eye(len(classes), dtype=np.float32)[_indices(answers, classes)])
         return _chances(_finite(answers), _indices(order, classes), len(classes))
 
-    return lambda words: np.concatenate(
-        [label(words[start : start + _CHUNK_ROWS]) for start in range(0, len(words), _CHUNK_ROWS)]
-    )
+    # Nothing says that a user's model can be called from two threads.
+    return in_chunks(label, _CHUNK_ROWS, ONE_THREAD)
 
 
 def _like(X: Any, port: Port, words: Array) -> Any:

@@ -36,12 +36,12 @@ class Board:
         by_row = np.empty((64 * planes.shape[1], len(planes) // 64), np.uint64)
         bank = CandidateBank(candidates, chosen)
 
-        def fill(start: int) -> None:
-            words = rows.words_at(slice(start, start + _CHUNK_ROWS))
+        def fill(part: slice) -> None:
+            start, words = part.start, rows.words_at(part)
             bank.run(words, planes, start // 64)
             transpose(planes, by_row, 0, groups, start // 64, plane_words(start + len(words)))
 
-        workers.map(fill, range(0, len(rows), _CHUNK_ROWS))
+        workers.over_rows(fill, len(rows), _CHUNK_ROWS)
         return cls(chosen, planes, by_row)
 
     @property

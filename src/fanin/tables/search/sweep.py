@@ -19,7 +19,7 @@ from fanin.workers import Workers
 
 # So many refits start from the same state, and may run at once. The number is fixed, so that
 # the model does not depend on how many threads there are.
-_ROUND = 4
+_ROUND = 6
 # A sample is so many times the rows in need, and has at least so many rows.
 _OVERSAMPLE, _FEWEST_ROWS = 2, 1500
 # Once a shared table has readers it finds more, so it is let in at this share of the price.
@@ -38,6 +38,8 @@ class Sweep:
     allowance: int
     price: float
     worths: deque[float]
+    # Roughly the loss that each unit accounts for.
+    hardness: Array
     fan_in: int
     swaps: int
     most_rows: int
@@ -54,7 +56,8 @@ class Sweep:
         for layer in zip_longest(*queues):
             blocks = [layer[i] for i in self.rng.permutation(len(layer)) if layer[i] is not None]
             for start in range(0, len(blocks), _ROUND):
-                jobs = self._jobs(blocks[start : start + _ROUND])
+                # The slowest first, so that the threads finish together.
+                jobs = self._jobs(sorted(blocks[start : start + _ROUND], key=self._ease))
                 for moved, worths in self.workers.map(
                     lambda job: self._refit_block(loss, *job), jobs
                 ):
@@ -90,6 +93,9 @@ class Sweep:
                 if flipped.any():
                     for unit, change in zip(units, changes, strict=True):
                         loss.settle(loss.move(unit, change * flipped))
+
+    def _ease(self, block: Array) -> float:
+        return -len(block) * float(self.hardness[self.network.voting.unit[block[0]]])
 
     def _draw(self, need: Array, weight: Array, phase: float) -> tuple[Array, Array]:
         count = min(max(int(_OVERSAMPLE * needy_rows(need)), _FEWEST_ROWS), self.most_rows)
