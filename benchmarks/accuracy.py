@@ -61,7 +61,7 @@ def measure(data: Path, name: str) -> list[dict]:
                 **vars(case),
                 "scores": [run["score"] for run in seeds],
                 "luts": [run["luts"] for run in seeds],
-                "seconds": mean(run["seconds"] for run in seeds),
+                "cpu_seconds": mean(run["cpu_seconds"] for run in seeds),
                 "megabytes": max(run["megabytes"] for run in seeds),
                 **seeds[0]["design"],
             }

@@ -30,16 +30,17 @@ PARTS = ("speed", "accuracy")
     help="Measure just this, and keep the other stored results.",
 )
 def main(data: Path, only: tuple[str, ...]) -> None:
-    results = json.loads(RESULTS.read_text()) if only else {}
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     chosen = set(only or PARTS)
     names = [name for name in accuracy.DATA_SETS if chosen & {name, "accuracy"}]
     for name in [*names, *(("mnist", "letter") if "speed" in chosen else ())]:
         accuracy.files(data, name)
-    if "speed" in chosen:
-        results["speed"] = speed.measure(data)
     for name in names:
         results.setdefault("accuracy", {})[name] = accuracy.measure(data, name)
-    write_files({RESULTS: json_bytes(results)})
+        write_files({RESULTS: json_bytes(results)})
+    if "speed" in chosen:
+        results["speed"] = speed.measure(data)
+        write_files({RESULTS: json_bytes(results)})
     write_files({ROOT / "docs" / name: content for name, content in page.render(results).items()})
 
 

@@ -91,7 +91,6 @@ class _Writer:
             stages=stages,
             sums_stage=pipeline.sums_stage,
             sums=[self._word(word, pipeline.sums_stage) for word in self.netlist.sums],
-            sum_names=[f"sum{unit}" for unit in range(len(self.netlist.sums))],
             answer=self._word(self.netlist.answer, pipeline.latency),
             unread=[self.names[net] for net in outputs if net not in pipeline.spans],
         )

@@ -46,6 +46,8 @@ _FOREST_HANDICAP = 1.15
 # Training keeps a few numbers for each row and class.
 _MOST_CELLS = 2**25
 _LARGEST_CHOSEN = 20_000
+# A teacher labels at most so many copies of each row.
+_MOST_COPIES = 25
 # A teacher is tried on tables up to this size, if enough rows are held out to judge it.
 _TEACHER_ROWS, _TEACHER_COLUMNS, _TEACHER_HELD_OUT = 30_000, 256, 40
 
@@ -142,7 +144,7 @@ class Course:
         return small and wanted and len(held) >= _TEACHER_HELD_OUT
 
     def _try_teacher(self, trainer: Trainer, held: Rows) -> Trainer:
-        """Go on with the best teacher, and keep the result only if held-out rows prefer it."""
+        """Start again with the best teacher, and keep the result only if held-out rows prefer it."""
         alone, task = judge(trainer, held), self.problem.task
         rounds, seed = self._effort.rounds, int(self.rng.integers(2**31))
         classes = task.units if task.units > 1 else None
@@ -153,10 +155,13 @@ class Course:
             best = int(np.argmin([*errors[:-1], errors[-1] * _FOREST_HANDICAP]))
             if errors[best] > 1.1 * alone.mistakes:
                 return trainer
-            pupil, lessons = trainer.fork(), self._lessons(self.train, teachers[best])
+            pupil, lessons = self._start(trainer.budget), self._lessons(self.train, teachers[best])
             teachers.clear()
             self._explore(pupil, in_turn(lessons), rounds, advance)
-        if judge(pupil, held).loss >= alone.loss:
+        # If the two are too close to call, the teacher's own held-out score decides.
+        taught = judge(pupil, held)
+        tied = not alone.clearly_beats(taught) and errors[best] < alone.mistakes
+        if not (taught.loss < alone.loss or tied):
             return trainer
         self.school = options[best]
         return pupil
@@ -171,7 +176,7 @@ class Course:
     def _lessons(self, rows: Rows, teacher: Teacher) -> Rows:
         """`rows`, and changed copies of them that the teacher has labelled."""
         port, task = self.problem.port, self.problem.task
-        wanted = min(max(self._effort.taught_rows, 3 * len(rows)), 25 * len(rows))
+        wanted = min(max(self._effort.taught_rows, 3 * len(rows)), _MOST_COPIES * len(rows))
         count = min(wanted, self._batch_rows, 2**28 // rows.words[0].nbytes)
         if self.options.augment and self.image_shape:
             copies = distorted(rows, port, self.image_shape, self.rng, count)

@@ -34,8 +34,8 @@ from fanin.report.metrics import headline
 from fanin.tables.fit import Examples, fit
 from fanin.tables.material.rows import Rows
 from fanin.tables.material.user_teacher import adapt_teacher
-from fanin.workers import start_workers
 from fanin.tables.options import Options
+from fanin.workers import start_workers
 
 
 class _TableEstimator(BaseEstimator):  # type: ignore[misc]

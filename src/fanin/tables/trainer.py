@@ -1,7 +1,6 @@
 """Training one network within one budget."""
 
 from collections import deque
-from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,7 +26,6 @@ _ENCODER_SHARE, _SHARED_SHARE = 0.5, 0.2
 # Unused signals offered with each load: free candidates (at first, and later) and pools.
 _FIRST_FREE, _FREE, _POOLS = 512, 64, 128
 _NOT_FOR_SALE = 1 << 20
-_PRICE, _TOP_PRICE = 0.022, 0.13
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Recipe:
 
         Low sharpness marks overfitting, where more tables are worth less than they seem.
         """
-        return min(_PRICE * self.sharpness**2, _TOP_PRICE)
+        return min(0.022 * self.sharpness**2, 0.13)
 
 
 class Trainer:
@@ -82,12 +80,6 @@ class Trainer:
     def circuit(self, scale: int = 1) -> Circuit:
         problem = self.problem
         return self.network.circuit(problem.port, problem.candidates, problem.family.fan_in, scale)
-
-    def fork(self) -> "Trainer":
-        """A copy to try something on. It must `load` rows before it sweeps."""
-        twin = copy(self)
-        twin.network, twin._worths = deepcopy(self.network), copy(self._worths)
-        return twin
 
     def load(self, rows: Rows) -> None:
         """Train on these rows from now on, with a fresh choice of unused signals."""
