@@ -1,4 +1,4 @@
-"""The docs' examples, the direction of imports, and the file that users have stored."""
+"""The docs' examples, and the direction of imports."""
 
 import gzip
 import re

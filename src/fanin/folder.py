@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ class OutputFolder:
         nearest = next(p for p in (self.path, *self.path.absolute().parents) if p.exists())
         if not nearest.is_dir():
             raise FaninError(f"{nearest} is a file, not a folder. Choose another output folder.")
+        if not os.access(nearest, os.W_OK):
+            raise FaninError(f"{nearest} is not writable. Choose another output folder.")
         ours = self._manifest()
         if self.path.exists() and not ours:
             found = (p for p in self.path.rglob("[!.]*") if not p.is_dir())

@@ -1,9 +1,11 @@
 import json
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from fanin import FaninError
+from fanin import FaninError, load
 from fanin.circuit.model_file import load_model, model_bytes
 
 
@@ -67,3 +69,10 @@ def test_pickles_are_never_opened(tmp_path):
     np.savez(tmp_path / "m.npz", header=np.array([{}], object))
     with pytest.raises(FaninError, match="not a fanin model"):
         load_model(tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize("kind", ["classifier", "regressor"])
+def test_stored_files_of_format_1_give_the_answers_they_gave(kind):
+    stored = Path(__file__).parent / "stored"
+    rows = pd.read_csv(stored / "answers.csv")
+    assert load(stored / f"{kind}-format1.npz").predict(rows).tolist() == rows[kind].tolist()

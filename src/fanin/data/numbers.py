@@ -23,6 +23,7 @@ def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
 
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*")
 _TO_PYTHON = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", ".", "." + _GAPS)}
 # A number that may carry a unit or brackets, such as "12%", "3.5kg", "40-" or "(40)".
 _UNIT = r"[-%)]|\s[^\W\d]{1,3}|\s?°[CF]?|[mkc]?m|[mk]?g|[mun]?s|[kMG]?Hz|mV|mA|dB"
@@ -39,6 +40,8 @@ def is_missing_number(cell: str) -> bool:
 
 def parse(cell: str, mark: str) -> float | None:
     """The value of `cell` with `mark` as the decimal mark, or None if it is no number."""
+    if mark == "." and _PLAIN.fullmatch(cell):
+        return float(cell)
     bare = cell.replace("\u2212", "-").strip(_CURRENCY)
     if bare.startswith("-"):
         bare = "-" + bare[1:].lstrip(_CURRENCY)
@@ -53,7 +56,7 @@ def marks_shown(cells: Iterable[str]) -> set[str]:
     """The decimal marks that some cell proves: "1,5" proves a comma, and "1,500" nothing."""
     shown = set()
     for cell in cells:
-        if "." in cell or "," in cell:
+        if "," in cell or cell.count(".") > ("." in shown):
             possible = [mark for mark in ".," if parse(cell, mark) is not None]
             if len(possible) == 1:
                 shown.add(possible[0])

@@ -13,7 +13,14 @@ _MOST_CLASSES_SHOWN = 40
 
 
 def row(title: str, text: str) -> str:
-    return textwrap.fill(text, 100, initial_indent=f"{title:<11}", subsequent_indent=" " * 11)
+    return textwrap.fill(
+        text,
+        100,
+        initial_indent=f"{title:<11}",
+        subsequent_indent=" " * 11,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def describe_columns(reading: Reading) -> str:

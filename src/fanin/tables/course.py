@@ -96,8 +96,7 @@ class Course:
         if self.held is not None and self._may_try_teacher(self.held):
             trainer = self._try_teacher(trainer, self.held)
         trainer.fill_budget()
-        if self.options.effort != "quick":
-            trainer.settle()
+        trainer.settle()
         return trainer
 
     def calibrated_sharpness(self, trainer: Trainer) -> float:
@@ -144,7 +143,7 @@ class Course:
         return small and wanted and len(held) >= _TEACHER_HELD_OUT
 
     def _try_teacher(self, trainer: Trainer, held: Rows) -> Trainer:
-        """Start again with the best teacher, and keep the result only if held-out rows prefer it."""
+        """Start again with the best teacher, and keep the result if held-out rows prefer it."""
         alone, task = judge(trainer, held), self.problem.task
         rounds, seed = self._effort.rounds, int(self.rng.integers(2**31))
         classes = task.units if task.units > 1 else None
