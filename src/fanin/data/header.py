@@ -34,7 +34,7 @@ def find_header(rows: Sequence[Sequence[str]], source: str) -> Header:
         for index in filled
         if counts[index] >= usual
         or (counts[index] == usual - 1 and not cells[index][0])
-        or counts[index] > max(2, usual / 2)
+        or (counts[index] > max(2, usual / 2) and len(cells[index]) >= usual - 1)
     )
     below = [cells[index] for index in filled if index > top]
     if _is_data(cells[top], below):
@@ -45,8 +45,8 @@ def find_header(rows: Sequence[Sequence[str]], source: str) -> Header:
 def _is_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether each cell is a number, or a word that is no title because its column is words."""
     numbers = [cell for cell in row if is_number(cell)]
-    counting = any(numbers == [str(first + i) for i in range(len(numbers))] for first in (0, 1))
-    if not numbers or (counting and len(numbers) > 2):
+    # pandas titles the columns of a bare array 0, 1, 2 and so on.
+    if not numbers or (len(numbers) > 2 and numbers == list(map(str, range(len(numbers))))):
         return False
     for index, cell in enumerate(row):
         if not is_number(cell) and not is_missing_number(cell):

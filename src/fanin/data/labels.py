@@ -40,13 +40,13 @@ def split_label(file: DataFile, name: str | None) -> Labelled:
         return Labelled(table, file.labels)
     if isinstance(table.cells, np.ndarray) and not table.has_header:
         raise FaninError(f"{table.source} has no labels. Save them beside 'x' as 'y'.")
-    index = _default_label(table) if name is None else table.find(name, "Name one with --label.")
-    others = [column for column in range(len(table.names)) if column != index]
-    if not others:
+    if len(table.names) == 1:
         raise FaninError(
             f"{table.source} has only the column {table.names[0]!r}. Add input columns, "
             "separated by commas, semicolons or tabs."
         )
+    index = _default_label(table) if name is None else table.find(name, "Name one with --label.")
+    others = [column for column in range(len(table.names)) if column != index]
     return Labelled(table.select(others), table.select([index]), index)
 
 

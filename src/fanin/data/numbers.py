@@ -68,7 +68,7 @@ def holds_numbers(column: Text) -> bool:
     filled = [v for v in (column.values[c] for c in column.codes[:: 1 + len(column) // 2000]) if v]
     known = [v for v in filled or column.values if not is_missing_number(v)]
     numbers = sum(is_number(v) or bool(_QUANTITY.fullmatch(v)) for v in known)
-    return 2 * numbers > len(known)
+    return 2 * numbers > len(known) or all(map(is_missing, column.values))
 
 
 def numbers_in(data: Dataset, index: int, remedy: str = "Correct the cell.") -> Array:
