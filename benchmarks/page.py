@@ -57,8 +57,8 @@ def render(results: dict) -> dict[str, bytes]:
 
 def _beside(rows: list[dict], data: str, tool: str, score: float, luts: int, counter: str) -> dict:
     """A peer, and our smallest design that is at least as accurate."""
-    # The re-implementation of DWN is known to train without augmentation.
-    fair = [r for r in rows if r["data"] == data and not (r["augment"] and "re-impl" in tool)]
+    plain = tool in ("TreeLUT", "DWN, re-implemented")  # These train without augmentation.
+    fair = [r for r in rows if r["data"] == data and not (r["augment"] and plain)]
     ours = min((r for r in fair if r["score"] >= score), key=lambda r: r["budget"], default=None)
     peer = {"title": TITLES[data, False], "tool": tool, "score": score, "luts": luts}
     return peer | {"counter": counter, "ours": ours}

@@ -13,7 +13,8 @@ _BORROW = 0.15
 _NEIGHBOURS = 11
 # Neighbours are sought among as many rows as this many multiplications allow.
 _SEARCH_WORK = 2e10
-_CHUNK_ROWS = 512
+# Rows changed at a time, and rows whose distances each thread holds at a time.
+_CHUNK_ROWS, _SEARCH_ROWS = 4096, 128
 
 
 class Space:
@@ -58,8 +59,8 @@ def jitter(
     low, high = words.min(axis=0), words.max(axis=0)
     fields, flags = list(port.flags), list(port.flags.values())
     copies = np.empty((len(origin), words.shape[1]), words.dtype)
-    for start in range(0, len(origin), 8 * _CHUNK_ROWS):
-        parents = origin[start : start + 8 * _CHUNK_ROWS]
+    for start in range(0, len(origin), _CHUNK_ROWS):
+        parents = origin[start : start + _CHUNK_ROWS]
         picks = rng.integers(neighbours.shape[1], size=(2, len(parents)))
         own, (one, other) = words[parents], words[neighbours[parents, picks]]
         borrowed = rng.random(own.shape) < _BORROW
@@ -86,4 +87,4 @@ def _neighbours(points: Array, workers: Workers) -> Array:
         distances = squared_distances(points[rows], among)
         return np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
 
-    return np.vstack(workers.over_rows(nearest, len(points), _CHUNK_ROWS))
+    return np.vstack(workers.over_rows(nearest, len(points), _SEARCH_ROWS))
