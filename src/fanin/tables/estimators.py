@@ -32,7 +32,7 @@ from fanin.hardware.folder import DesignFolder
 from fanin.hardware.lower import lower
 from fanin.report.metrics import headline
 from fanin.tables.fit import Examples, fit
-from fanin.tables.material.rows import Rows
+from fanin.tables.material.rows import Rows, balanced
 from fanin.tables.material.user_teacher import adapt_teacher
 from fanin.tables.options import Options
 from fanin.workers import start_workers
@@ -193,7 +193,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         classes, target = np.unique(labels, return_inverse=True)
         weight = _weights(sample_weight, len(labels))
         if self.class_weight == "balanced":
-            weight = weight / np.maximum(np.bincount(target, weight), 1e-300)[target]
+            weight = balanced(target, weight)
         elif self.class_weight is not None:
             weight = _weights(
                 weight * compute_sample_weight(self.class_weight, labels), len(labels)

@@ -77,9 +77,7 @@ def fit(examples: Examples, options: Options) -> Fitted:
 
 def least_budget(examples: Examples, options: Options) -> int:
     """The smallest budget that works. This refuses whatever `fit` would refuse."""
-    task = _task(examples, examples.rows)
-    _check_request(examples, options, task)
-    return least_area(task, family_named(options.family))
+    return _check_request(examples, options, _task(examples, examples.rows))
 
 
 def _task(examples: Examples, rows: Rows) -> Task:
@@ -97,7 +95,8 @@ def _task(examples: Examples, rows: Rows) -> Task:
     return Classification(len(examples.classes))
 
 
-def _check_request(examples: Examples, options: Options, task: Task) -> None:
+def _check_request(examples: Examples, options: Options, task: Task) -> int:
+    """Refuse what cannot be built, and return the least budget that works."""
     least = least_area(task, family_named(options.family))
     if options.luts is not None and options.luts < least:
         raise FaninError(
@@ -110,6 +109,7 @@ def _check_request(examples: Examples, options: Options, task: Task) -> None:
             "Augmenting needs whole images without missing pixels. Give x the shape "
             "(rows, height, width) or (rows, height, width, channels), or do not augment."
         )
+    return least
 
 
 def _model(examples: Examples, trainer: Trainer, sharpness: float) -> Model:

@@ -16,7 +16,7 @@ from fanin.hardware.design import write_design
 from fanin.hardware.folder import DesignFolder
 from fanin.report.metrics import measure
 from fanin.tables.fit import Examples, Fitted
-from fanin.tables.material.rows import Rows
+from fanin.tables.material.rows import Rows, balanced
 from fanin.tables.options import Options
 
 
@@ -75,7 +75,7 @@ def read_job(source: Source) -> Job:
         if source.balance and classes is None:
             raise FaninError("--balance is for classes. Leave it out, or give --task classify.")
         if source.balance:
-            weight /= np.bincount(target)[target]
+            weight = balanced(target, weight)
         rows = Rows(port.encode(train.inputs), target, weight)
         examples = Examples(port, rows, classes, name, train.inputs.image_shape)
         test = None if source.test is None else _read_test(source.test, examples, notices)

@@ -29,6 +29,11 @@ class Rows:
         return np.ascontiguousarray(self.words[rows])
 
 
+def balanced(target: Array, weight: Array) -> Array:
+    """Row weights scaled so that every class weighs the same in total."""
+    return np.asarray(weight / np.maximum(np.bincount(target, weight), 1e-300)[target])
+
+
 def canonical(rows: Rows) -> tuple[Rows, Array]:
     """Merge equal rows, and say how often each occurred.
 
