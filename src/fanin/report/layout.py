@@ -1,0 +1,89 @@
+"""What goes in the page's tables and lists, cut down to stay readable at any size."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, TypeAlias
+
+from fanin.report.metrics import MATRIX_CLASSES
+
+Json: TypeAlias = Mapping[str, Any]
+
+# With more fields than this, neighbours of one format share a row.
+_FIELDS_ONE_BY_ONE = 40
+_LOWEST_RECALLS = 20
+
+
+@dataclass(frozen=True)
+class Recall:
+    index: int
+    rows: int
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """Neighbouring fields of `in_data` that have one format."""
+
+    first: Json
+    last: Json
+    fields: int
+
+
+def recalls(metrics: Json) -> list[Recall]:
+    """Every class in order or, if there are many, those with the lowest recall."""
+    pairs = zip(metrics["class_rows"], metrics["recall"], strict=True)
+    found = [Recall(index, *pair) for index, pair in enumerate(pairs)]
+    if len(found) <= MATRIX_CLASSES:
+        return found
+    seen = [entry for entry in found if entry.rows]
+    return sorted(seen, key=lambda entry: entry.recall or 0)[:_LOWEST_RECALLS]
+
+
+def confusion(metrics: Json) -> list[list[int]] | None:
+    """Rows by true class and then by predicted class, if the report holds them all."""
+    size = len(metrics["class_rows"])
+    if "mistakes" not in metrics or size > MATRIX_CLASSES:
+        return None
+    matrix = [[0] * size for _ in range(size)]
+    for entry in recalls(metrics):
+        matrix[entry.index][entry.index] = round(entry.rows * (entry.recall or 0))
+    for truth, predicted, rows in metrics["mistakes"]:
+        matrix[truth][predicted] = rows
+    return matrix
+
+
+def field_runs(inputs: Sequence[Json]) -> list[Run]:
+    def kind(field: Json) -> object:
+        if len(inputs) <= _FIELDS_ONE_BY_ONE or "categories" in field or "missing_bit" in field:
+            return field["lsb"]
+        return field["width"], field["signed"], field["frac_bits"]
+
+    runs = (list(fields) for _, fields in groupby(inputs, kind))
+    return [Run(run[0], run[-1], len(run)) for run in runs]
+
+
+def most_read(report: Json) -> list[tuple[str, int]]:
+    """Each input's name and how many pins read it, the most read first."""
+    names = (field["name"] for field in report["inputs"])
+    return sorted(zip(names, report["input_reads"], strict=True), key=lambda pair: -pair[1])
+
+
+def largest_part(stages: Sequence[Json]) -> int:
+    """The most LUTs that one part has in one stage."""
+    return max((luts for stage in stages for luts in stage["luts"].values()), default=0)
+
+
+def is_image(report: Json) -> bool:
+    shape = report.get("image_shape") or ()
+    return len(shape) in (2, 3) and math.prod(shape) == len(report["inputs"])
+
+
+def instance(top: str, ports: Sequence[Json]) -> str:
+    """Verilog that declares a wire for each port and connects it."""
+    ranges = [f"[{port['width'] - 1}:0] " if port["width"] > 1 else "" for port in ports]
+    names, margin = [port["name"] for port in ports], max(map(len, ranges))
+    wires = [f"wire {bits:>{margin}}{name};" for bits, name in zip(ranges, names, strict=True)]
+    connections = ",\n".join(f"    .{name}({name})" for name in names)
+    return "\n".join([*wires, "", f"{top} u_{top} (", connections, ");"])
