@@ -84,11 +84,11 @@ def random_words(circuit, rows, seed=0):
     return np.random.default_rng(seed).integers(low, high, (rows, len(low)), endpoint=True)
 
 
-def model_of(circuit):
+def model_of(circuit, family="xc7"):
     fields = tuple(Field(f"x{i}", Format(w.width, w.signed)) for i, w in enumerate(circuit.inputs))
     port = Port(fields, tuple(range(len(fields))), len(fields), named=False)
     output = Classes(tuple(range(len(circuit.sums))), 1.0) if circuit.classifies else Quantity(0)
-    return Model(port, circuit, output, "y", "xc7")
+    return Model(port, circuit, output, "y", family)
 
 
 @st.composite

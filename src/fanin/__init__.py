@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fanin.errors import FaninError
 
 if TYPE_CHECKING:
-    from fanin.hardware.synthesis import synthesise
-    from fanin.hardware.verify import verify
+    from fanin.report.publish import synthesise, verify
     from fanin.tables.estimators import TableClassifier, TableRegressor, load
 
 __all__ = ["FaninError", "TableClassifier", "TableRegressor", "load", "synthesise", "verify"]
@@ -17,8 +16,8 @@ _HOMES = {
     "TableClassifier": "fanin.tables.estimators",
     "TableRegressor": "fanin.tables.estimators",
     "load": "fanin.tables.estimators",
-    "synthesise": "fanin.hardware.synthesis",
-    "verify": "fanin.hardware.verify",
+    "synthesise": "fanin.report.publish",
+    "verify": "fanin.report.publish",
 }
 
 

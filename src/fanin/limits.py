@@ -9,6 +9,7 @@ LUTS = 100_000
 MODEL_BYTES = 256 << 20
 DATA_BYTES = 8 << 30
 VECTORS = 1_000_000
+BEAT_BITS = 4096
 # Every word is then exact in a float64.
 WORD_BITS = 53
 

@@ -6,37 +6,43 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import circuits, lint, model_of, need, random_words, reference
 
 from fanin.circuit.graph import Argmax, AtLeast, Bit, Circuit, Input, Sum, Table
 from fanin.circuit.model_file import load_model
-from fanin.hardware.design import write_design
+from fanin.hardware.families import FAMILIES
 from fanin.hardware.folder import DesignFolder
+from fanin.hardware.interface import Interface, Style
 from fanin.hardware.simulate import simulate
-from fanin.hardware.testbench import Interface, from_hex, make_testbench, to_hex
+from fanin.hardware.testbench import from_hex, make_testbench, to_hex
 from fanin.hardware.vectors import checking_rows, stack
+from fanin.report.publish import write_design
 
 
-def check_everywhere(circuit, folder):
+def check_everywhere(circuit, folder, family, levels, scores):
     need("iverilog")
     words = stack(checking_rows(circuit, random_words(circuit, 5), 100))[-400:]
-    report = write_design(model_of(circuit), DesignFolder(folder), words[:5], {})
+    style = Style(levels=levels, scores=scores and circuit.classifies)
+    report = write_design(model_of(circuit, family), DesignFolder(folder), words[:5], {}, style)
     loaded = load_model(folder)
     assert loaded.circuit == circuit
     sums, answers = reference(circuit, words)
     assert np.array_equal(loaded.evaluator.sums(words), sums)
     assert np.array_equal(loaded.predict_words(words), answers)
-    design = Interface(report["top"], report["latency"], report["sums_stage"])
+    design = Interface.of(
+        circuit, report["top"], report["latency"], report["sums_stage"], style.scores
+    )
     outcome = simulate(DesignFolder(folder).rtl(), make_testbench(circuit, design, words), "icarus")
     assert outcome.passed, outcome.details
     lint(folder)
 
 
 @settings(max_examples=40)
-@given(circuits())
-def test_reference_evaluator_file_and_icarus_agree(circuit):
+@given(circuits(), st.sampled_from(list(FAMILIES)), st.integers(0, 4), st.booleans())
+def test_reference_evaluator_file_and_icarus_agree(circuit, family, levels, scores):
     with TemporaryDirectory() as folder:
-        check_everywhere(circuit, Path(folder))
+        check_everywhere(circuit, Path(folder), family, levels, scores)
 
 
 AWKWARD = {
@@ -56,8 +62,9 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-def test_awkward_circuits(name, tmp_path):
-    check_everywhere(Circuit(AWKWARD[name]), tmp_path)
+@pytest.mark.parametrize("choices", [("xc7", 2, False), ("ecp5", 0, True)], ids=str)
+def test_awkward_circuits(name, choices, tmp_path):
+    check_everywhere(Circuit(AWKWARD[name]), tmp_path, *choices)
 
 
 @given(circuits())

@@ -47,7 +47,7 @@ def bits_of(values, width):
     return (values[..., None] >> np.arange(width) & 1).reshape(len(values), -1)
 
 
-@settings(max_examples=80)
+@settings(max_examples=150)
 @given(st.lists(st.integers(0, 40), min_size=1, max_size=4), st.integers(-300, 300), families)
 def test_counters_add_up_even_with_every_bit_on(heights, bias, family):
     weights = np.repeat(1 << np.arange(len(heights)), heights)

@@ -4,16 +4,14 @@ from typing import Any
 import click
 
 from fanin.cli.console import showing_progress
-from fanin.cli.options import PATH, training_options
+from fanin.cli.options import PATH, training_options, verify_option
 
 
 @click.command("build")
 @click.option("-o", "--output", type=PATH, required=True, help="The folder for the design.")
 @click.option("--luts", type=int, help="A cap on the whole design. [default: while area helps]")
 @training_options
-@click.option(
-    "--verify/--no-verify", "simulate", default=True, help="Simulate the result. [default: verify]"
-)
+@verify_option
 def command(output: Path, simulate: bool, **given: Any) -> None:
     """Train on DATA and write verified Verilog.
 
@@ -26,8 +24,8 @@ def command(output: Path, simulate: bool, **given: Any) -> None:
 
     folder = DesignFolder(output)
     folder.check_replaceable()
-    source, options = split_arguments(given)
+    source, options, style = split_arguments(given)
     with showing_progress():
-        job = steps.read(source)
+        job = steps.read(source, style)
         report = job.write(fit(job.examples, options), folder)
         steps.hand_over(folder, report, simulate)

@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
+
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(path_type=Path)
 
@@ -18,6 +21,12 @@ def _formats(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
         if "=" not in value:
             raise click.BadParameter(f"write COLUMN=FORMAT, such as speed=s16.4, not {value!r}.")
     return {name.strip(): word for name, _, word in (v.rpartition("=") for v in values)}
+
+
+def _rate(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    return float(click.FLOAT(text.removesuffix("%"))) / (100 if text.endswith("%") else 1)
 
 
 _DATA_OPTIONS = (
@@ -45,7 +54,19 @@ _DATA_OPTIONS = (
 )
 
 _TRAINING_OPTIONS = (
-    click.option("--family", default="xc7", show_default=True, help="The FPGA family."),
+    click.option("--family", metavar="xc7|ecp5|ice40", help="The FPGA family. [default: xc7]"),
+    click.option(
+        "--fan-in", type=int, metavar="K", help="In place of a family: plain K-input tables."
+    ),
+    click.option(
+        "--false-positive-rate",
+        metavar="RATE",
+        callback=_rate,
+        help="For two classes: the most negatives to call positive, such as 0.01 or 1%.",
+    ),
+    click.option(
+        "--positive", metavar="LABEL", help="The positive class. [default: the second in order]"
+    ),
     click.option("--augment", is_flag=True, help="Also train on distorted copies of images."),
     click.option(
         "--effort", type=_choice("quick", "normal", "thorough"), default="normal", show_default=True
@@ -60,7 +81,29 @@ _TRAINING_OPTIONS = (
 )
 
 
-def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_DATA_OPTIONS + _TRAINING_OPTIONS):
-        command = option(command)
-    return command
+_STYLE_OPTIONS = (
+    click.option("--name", default="fanin", show_default=True, help="The prefix of every module."),
+    click.option(
+        "--levels",
+        type=int,
+        default=2,
+        show_default=True,
+        help="Levels of logic between registers: 1 is fastest, and 0 is combinational.",
+    ),
+    click.option("--scores", is_flag=True, help="Add the class sums as an output."),
+    click.option("--axi", is_flag=True, help="Add an AXI4-Stream wrapper that takes a row a beat."),
+    click.option(
+        "--axi-width", type=int, metavar="BITS", help="Add that wrapper, with beats of this width."
+    ),
+)
+
+
+def _together(*options: _Decorator) -> _Decorator:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+verify_option = click.option(
+    "--verify/--no-verify", "simulate", default=True, help="Simulate the result. [default: verify]"
+)
+style_options = _together(*_STYLE_OPTIONS)
+training_options = _together(*_DATA_OPTIONS, *_TRAINING_OPTIONS, *_STYLE_OPTIONS)

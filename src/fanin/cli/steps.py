@@ -1,21 +1,20 @@
 """The first and last steps of the commands that train."""
 
-from dataclasses import asdict
 from typing import Any
 
 import click
 
 from fanin.cli.console import notify
-from fanin.folder import json_bytes
 from fanin.hardware.folder import DesignFolder
+from fanin.hardware.interface import Style
 from fanin.hardware.simulate import NoSimulatorError
-from fanin.hardware.verify import verify
 from fanin.report import summary
+from fanin.report.publish import verify
 from fanin.tables.job import Job, Source, read_job
 
 
-def read(source: Source) -> Job:
-    job = read_job(source)
+def read(source: Source, style: Style) -> Job:
+    job = read_job(source, style)
     click.echo(summary.row("Data", job.description))
     click.echo(summary.describe_columns(job.reading))
     notify(job.notices)
@@ -28,11 +27,9 @@ def hand_over(folder: DesignFolder, report: dict[str, Any], simulate: bool = Tru
     later = f"fanin verify {folder.path}"
     try:
         if simulate:
-            checked = verify(folder.path)
-            folder.add({"report.json": json_bytes(report | {"verification": asdict(checked)})})
-            click.echo(summary.row("Verified", str(checked)))
+            click.echo(summary.row("Verified", str(verify(folder.path))))
         else:
             click.echo(f"Unverified The design was not simulated, as asked. To check it: {later}")
     except NoSimulatorError as error:
         click.echo(f"Unverified The design was not simulated. {error} Then run: {later}")
-    click.echo(summary.row("Wrote", f"{folder.path}: rtl/, sim/, model.npz, report.json"))
+    click.echo(summary.row("Wrote", f"{folder.path}: rtl/, sim/, model.npz, report.html and .json"))

@@ -70,9 +70,9 @@ def command(
     from fanin.tradeoff.study import Study
 
     OutputFolder(output).check_replaceable()
-    source, options = split_arguments(given)
+    source, options, style = split_arguments(given)
     with showing_progress():
-        job = steps.read(source)
+        job = steps.read(source, style)
         with start_runner(job.examples, options.jobs, scheduler) as runner:
             study = Study.open(output, job, options, seeds, budgets, runner)
             chosen = explore(study, budgets, accuracy)

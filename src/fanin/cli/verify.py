@@ -18,7 +18,7 @@ from fanin.cli.options import PATH
 def command(folder: Path, data: Path | None, vectors: int | None, simulator: str | None) -> None:
     """Simulate the Verilog in DIR against its Python model."""
     from fanin.hardware.vectors import DEFAULT_COUNT
-    from fanin.hardware.verify import verify
+    from fanin.report.publish import verify
 
     with showing_progress():
         count = DEFAULT_COUNT if vectors is None else vectors

@@ -9,24 +9,22 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
-from fanin.hardware.families import Family
-from fanin.hardware.netlist import Group, group_width
+from fanin.hardware.families import Chain, Family
+from fanin.hardware.netlist import FIRST_INPUT, Group, Netlist, count_bit, group_width
 
 Heights: TypeAlias = tuple[int, ...]
 
 # Taller columns are cut down by the family's best step before the search starts.
 _TALL = 19
 _BEAM = 6
-# Yosys puts narrower sums in LUTs instead of on the carry chain.
-_SHORTEST_CHAIN = 3
 
 
 class Step(NamedTuple):
     # Its lowest column, and the bits it takes from that column up.
     column: int
     takes: Heights
-    # One LUT for each of `width` outputs; the sum fills the lowest `gives` of them.
-    width: int
+    # Its LUTs, which for an adder are its positions; and the bits of the sum that it puts back.
+    area: int
     gives: int
     # The groups of a carry adder, or () for plain LUTs.
     groups: tuple[Group, ...]
@@ -44,7 +42,7 @@ def plan(heights: Heights, family: Family) -> tuple[Step, ...]:
 
 
 def _bits_saved_per_lut(step: Step) -> float:
-    return (sum(step.takes) - step.gives) / step.width
+    return (sum(step.takes) - step.gives) / step.area
 
 
 def _search(heights: Heights, family: Family) -> tuple[Step, ...]:
@@ -59,7 +57,7 @@ def _search(heights: Heights, family: Family) -> tuple[Step, ...]:
             if column is None:
                 return heaps[heap]
             for step in _steps_at(heap, column, family):
-                frontier[area + step.width].setdefault(_after(heap, step), (*heaps[heap], step))
+                frontier[area + step.area].setdefault(_after(heap, step), (*heaps[heap], step))
 
 
 def _work_left(heights: Heights) -> float:
@@ -87,13 +85,24 @@ def _steps_at(
         # At the top of the sum an overflow is harmless, since it is dropped anyway.
         limit = (1 << width) - 1 if width < room else 1 << 62
         takes, total = [], 0
-        for place in range(width):
+        for place in range(min(width, room)):
             takes.append(min(capacity[place], supply[place], (limit - total) >> place))
             total += takes[-1] << place
-        gives = min(total.bit_length(), width)
+        gives = min(total.bit_length(), width, room)
         # A step that saves nothing may still finish its lowest column.
         if sum(takes) > gives or (sum(takes) == gives and takes[0] == supply[0]):
-            yield Step(column, tuple(takes), width if groups else gives, gives, groups)
+            area = width if groups else _plain_area(tuple(takes), gives, family.fan_in)
+            yield Step(column, tuple(takes), area, gives, groups)
+
+
+@cache
+def _plain_area(takes: Heights, gives: int, fan_in: int) -> int:
+    if sum(takes) <= fan_in:
+        return gives
+    trial = Netlist(fan_in, sum(takes))
+    for place in range(gives):
+        trial.table(range(FIRST_INPUT, FIRST_INPUT + sum(takes)), count_bit(takes, place))
+    return trial.area
 
 
 def slots(groups: tuple[Group, ...], width: int) -> list[int]:
@@ -109,18 +118,24 @@ def slots(groups: tuple[Group, ...], width: int) -> list[int]:
 def _shapes(family: Family, room: int) -> list[tuple[tuple[Group, ...], Heights, int]]:
     """Each kind of step as (groups, the most bits it takes by column, its outputs)."""
     shapes: list[tuple[tuple[Group, ...], Heights, int]] = []
-    for light in range(2, family.fan_in + 1):
-        for middle in range(family.fan_in - light + 1):
-            group = (light, middle, family.fan_in - light - middle)
+    # With fewer than three bits a step, a heap would never shrink.
+    pins = max(family.fan_in, 3)
+    for light in range(2, pins + 1):
+        for middle in range(pins - light + 1):
+            group = (light, middle, pins - light - middle)
             for used in dict.fromkeys([(light, middle, 0), group]):
                 shapes.append(((), (*used, 0, 0, 0), min(group_width(used), room)))
-    ripples = [((1,),) * width for width in range(_SHORTEST_CHAIN, room + 1)]
-    for groups in dict.fromkeys([*family.adders, *ripples]):
+    for groups, width in adders(family.chain, room) if family.chain else ():
+        shapes.append((groups, tuple(map(slots(groups, width).count, range(width))), width))
+    return shapes
+
+
+def adders(chain: Chain, room: int) -> Iterator[tuple[tuple[Group, ...], int]]:
+    """The groups and the width of each adder that is of use on a sum of `room` columns."""
+    room += -room % chain.block
+    ripples = [((1,),) * width for width in range(chain.shortest, room + 1, chain.block)]
+    for groups in dict.fromkeys([*chain.counting, *ripples]):
         span = sum(map(group_width, groups))
         width = min(span, room)
-        if width >= _SHORTEST_CHAIN and span - group_width(groups[-1]) < width:
-            # The top position blocks a LUT site even if it needs no logic, so it takes more bits.
-            groups = (*groups[:-1], max(groups[-1], (3,)))
-            columns = slots(groups, width)
-            shapes.append((groups, tuple(map(columns.count, range(width))), width))
-    return shapes
+        if width >= chain.shortest and span - group_width(groups[-1]) < width:
+            yield (*groups[:-1], max(groups[-1], chain.top)), width

@@ -37,18 +37,12 @@ def weighted_sum(
     return [column[0][1] if column else ZERO for column in heap] + [ZERO] * (width - columns)
 
 
-def counter_area(bits: int, family: Family) -> int:
-    """The LUTs that count so many bits of equal weight."""
-    heights = (bits,) + (0,) * (bits.bit_length() - 1)
-    return sum(step.width for step in plan(heights, family))
-
-
 def _add(netlist: Netlist, step: Step, taken: list[list[Net]]) -> list[Net]:
     if not step.groups:
         nets = [net for column in taken for net in column]
         return [netlist.table(nets, _count_bit(step.takes, place)) for place in range(step.gives)]
     inputs = [
-        taken[column].pop() if column < step.width and taken[column] else ZERO
-        for column in slots(step.groups, step.width)
+        taken[column].pop() if column < len(taken) and taken[column] else ZERO
+        for column in slots(step.groups, step.area)
     ]
-    return list(netlist.adder(step.groups, inputs, step.width)[: step.gives])
+    return list(netlist.adder(step.groups, inputs, step.area)[: step.gives])

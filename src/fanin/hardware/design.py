@@ -1,56 +1,102 @@
-"""Everything that is handed over for a model: the Verilog, its testbench and its report."""
+"""The hardware that is handed over for a model: its Verilog, testbench and facts."""
 
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from fanin.arrays import Array
 from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import model_bytes
-from fanin.folder import json_bytes
 from fanin.hardware.families import family_named
-from fanin.hardware.folder import DesignFolder
+from fanin.hardware.folder import REAL_ROWS_FILE
+from fanin.hardware.interface import Interface, Style
 from fanin.hardware.lower import lower
-from fanin.hardware.pipeline import schedule
-from fanin.hardware.testbench import Interface, make_testbench, to_hex
+from fanin.hardware.netlist import FIRST_INPUT, Netlist, area_by_part
+from fanin.hardware.pipeline import Pipeline, schedule
+from fanin.hardware.stream import Stream
+from fanin.hardware.testbench import make_testbench, to_hex
+from fanin.hardware.text import render
 from fanin.hardware.vectors import DEFAULT_COUNT, checking_rows, stack
 from fanin.hardware.verilog import write_verilog
 
-TOP = "fanin_top"
 REAL_ROWS = 400
-REAL_ROWS_FILE = "sim/real_rows.hex"
 
 
-def write_design(
-    model: Model, folder: DesignFolder, real: Array, facts: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Some of the `real` rows of words go into the testbench, and `facts` into the report."""
-    circuit = model.circuit
+def make_design(model: Model, real: Array, style: Style) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """The files, and the facts for report.json. Some `real` rows of words go into the testbench."""
+    circuit, top = model.circuit, f"{style.name}_top"
+    style.check_suits(circuit.classifies)
     names = [_quoted(field.name) for field in model.port.fields]
     netlist = lower(circuit, family_named(model.family), names + ["a flag"] * len(model.port.flags))
-    pipeline = schedule(netlist)
-    report: dict[str, Any] = {
-        "top": TOP,
+    pipeline = schedule(netlist, style.levels, style.scores)
+    core = Interface.of(circuit, top, pipeline.latency, pipeline.sums_stage, style.scores)
+    report = _describe(model, netlist, pipeline, core) | {"levels": int(style.levels)}
+    rtl = write_verilog(netlist, pipeline, top, _port_comment(report), style.scores)
+    if style.axi or style.axi_width:
+        stream = Stream(core, style.axi_width and int(style.axi_width))
+        report["stream"] = stream.describe()
+        rtl |= stream.verilog()
+    real = real[:: -(-len(real) // REAL_ROWS) or 1]
+    bench = make_testbench(circuit, core, stack(checking_rows(circuit, real, DEFAULT_COUNT)))
+    files = {
+        **{f"rtl/{name}": text.encode() for name, text in rtl.items()},
+        **{f"sim/{name}": content for name, content in bench.files.items()},
+        REAL_ROWS_FILE: to_hex(real, [word.width for word in circuit.inputs]),
+        "vivado.tcl": vivado_script(*outermost(report)),
+        "model.npz": model_bytes(model),
+    }
+    return files, report
+
+
+def vivado_script(top: str, clock: str) -> bytes:
+    return render("vivado.tcl.j2", top=top, clock=clock).encode()
+
+
+def outermost(report: Mapping[str, Any]) -> tuple[str, str]:
+    """The module that users instantiate, and its clock."""
+    return (f"{report['top']}_axis", "aclk") if "stream" in report else (report["top"], "clk")
+
+
+def _describe(
+    model: Model, netlist: Netlist, pipeline: Pipeline, core: Interface
+) -> dict[str, Any]:
+    stages: list[dict[str, Any]] = [
+        {
+            "luts": area_by_part(cell for cells in levels for cell in cells),
+            "flip_flops": pipeline.flip_flops(stage),
+        }
+        for stage, levels in enumerate(pipeline.stages)
+    ]
+    scores = {"count": core.score_count, "width": core.score_width, "signed": core.signed_scores}
+    return {
+        "top": core.top,
         "family": model.family,
         "luts": netlist.area,
-        "luts_by_part": netlist.area_by_part(),
-        "flip_flops": pipeline.registers,
-        "latency": pipeline.latency,
-        "sums_stage": pipeline.sums_stage,
+        "luts_by_part": area_by_part(netlist.cells),
+        "flip_flops": sum(stage["flip_flops"] for stage in stages),
+        "latency": core.latency,
+        "sums_stage": core.sums_stage,
         "label": model.label,
-        **facts,
         **describe_ports(model),
+        "ports": list(map(asdict, core.pins)),
+        **({"scores": scores} if core.score_count else {}),
+        "stages": stages,
+        "input_reads": _input_reads(model, netlist),
     }
-    rtl = write_verilog(netlist, pipeline, TOP, _port_comment(report))
-    real = real[:: -(-len(real) // REAL_ROWS) or 1]
-    design = Interface(TOP, pipeline.latency, pipeline.sums_stage)
-    bench = make_testbench(circuit, design, stack(checking_rows(circuit, real, DEFAULT_COUNT)))
-    folder.replace(
-        {f"rtl/{name}": text.encode() for name, text in rtl.items()}
-        | {f"sim/{name}": content for name, content in bench.files.items()}
-        | {REAL_ROWS_FILE: to_hex(real, [word.width for word in circuit.inputs])}
-        | {"model.npz": model_bytes(model), "report.json": json_bytes(report)}
-    )
-    return report
+
+
+def _input_reads(model: Model, netlist: Netlist) -> list[int]:
+    """For each field, the pins that read its bits or its missing flag."""
+    circuit = model.circuit
+    pins = Counter(net for cell in netlist.cells for net in cell.inputs)
+    pins.update(netlist.answer)
+    fields = [*range(len(model.port.fields)), *model.port.flags]
+    owners = np.repeat(fields, [word.width for word in circuit.inputs])
+    reads = [pins[FIRST_INPUT + bit] for bit in range(circuit.input_width)]
+    return list(map(int, np.bincount(owners, reads)))
 
 
 def describe_ports(model: Model) -> dict[str, Any]:

@@ -4,8 +4,13 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from fanin.arrays import Array
+from fanin.circuit.graph import Circuit
 from fanin.errors import FaninError
 from fanin.folder import OutputFolder
+from fanin.hardware.testbench import from_hex
+
+REAL_ROWS_FILE = "sim/real_rows.hex"
 
 
 class DesignFolder(OutputFolder):
@@ -23,9 +28,16 @@ class DesignFolder(OutputFolder):
             kinds = {"top": str, "family": str, "latency": int, "sums_stage": int, "luts": int}
             if isinstance(report, dict) and all(type(report.get(k)) is t for k, t in kinds.items()):
                 named = report["top"].isascii() and report["top"].isidentifier()
-                if named and 0 <= report["sums_stage"] <= report["latency"] < 1000:
+                if named and 0 <= report["sums_stage"] <= report["latency"] < 10_000:
                     return report
         raise FaninError(f"{path} is damaged. Restore it, or build the design again.")
+
+    def real_rows(self, circuit: Circuit) -> Array:
+        path = self.path / REAL_ROWS_FILE
+        try:
+            return from_hex(path.read_bytes() if path.exists() else b"", circuit)
+        except ValueError as error:
+            raise FaninError(f"{path} is damaged. Delete it, or give rows with --data.") from error
 
     def rtl(self) -> dict[str, bytes]:
         files = {path.name: path.read_bytes() for path in sorted(self.path.glob("rtl/*.v"))}

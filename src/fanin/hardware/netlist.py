@@ -1,8 +1,8 @@
 """The Netlist: look-up tables and carry adders, each of a known area."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import and_, xor
 from typing import TypeAlias
 
 from fanin.hardware import truth
@@ -64,6 +64,13 @@ class Adder:
 Cell: TypeAlias = Lut | Adder
 
 
+def area_by_part(cells: Iterable[Cell]) -> dict[str, int]:
+    area = dict.fromkeys(PARTS, 0)
+    for cell in cells:
+        area[cell.part] += cell.area
+    return area
+
+
 @dataclass
 class Netlist:
     """Cells in an order where each follows its drivers. Words are lists of nets, low bit first."""
@@ -79,12 +86,6 @@ class Netlist:
     notes: dict[Net, str] = field(default_factory=dict)
     _made: dict[tuple[tuple[Net, ...], int], Net] = field(default_factory=dict)
     _cell_nets: int = 0
-
-    def area_by_part(self) -> dict[str, int]:
-        area: Counter[str] = Counter()
-        for cell in self.cells:
-            area[cell.part] += cell.area
-        return {part: area[part] for part in PARTS}
 
     @property
     def area(self) -> int:
@@ -120,8 +121,13 @@ class Netlist:
     def _split(self, nets: list[Net], entries: int) -> Net:
         """Choose, by the top pin, between the two halves of a table too wide for one LUT."""
         *rest, top = nets
-        low = self.table(rest, entries & truth.all_on(len(rest)))
-        high = self.table(rest, entries >> (1 << len(rest)))
+        halves = entries & truth.all_on(len(rest)), entries >> (1 << len(rest))
+        low = self.table(rest, halves[0])
+        if halves[0] ^ halves[1] == truth.all_on(len(rest)):
+            return self.gate(xor, top, low)
+        if self.fan_in == 2:
+            return self.gate(xor, low, self.gate(and_, top, self.table(rest, xor(*halves))))
+        high = self.table(rest, halves[1])
         return self.gate(lambda select, off, on: on if select else off, top, low, high)
 
     def _new_nets(self, count: int) -> tuple[Net, ...]:

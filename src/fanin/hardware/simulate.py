@@ -26,12 +26,20 @@ class Outcome:
     details: str
 
 
+def _is_installed(simulator: str) -> bool:
+    return all(map(tools.find, SIMULATORS[simulator]))
+
+
+def has_simulator() -> bool:
+    return any(map(_is_installed, SIMULATORS))
+
+
 def choose_simulator(wanted: str | None, work: int) -> str:
     order = [wanted] if wanted else sorted(SIMULATORS, reverse=work > _LONG_RUN)
     if wanted and wanted not in SIMULATORS:
         raise FaninError(f"simulator must be 'icarus' or 'verilator', not {wanted!r}.")
     for name in order:
-        if all(map(tools.find, SIMULATORS[name])):
+        if _is_installed(name):
             return name
     packages = "verilator make g++" if wanted == "verilator" else "iverilog"
     raise NoSimulatorError(

@@ -8,19 +8,10 @@ import numpy as np
 from fanin.arrays import Array
 from fanin.circuit.evaluate import Evaluator
 from fanin.circuit.graph import Circuit
-from fanin.hardware.lower import sum_width
+from fanin.hardware.interface import Interface
 from fanin.hardware.text import render
 
 _GAP_CHANCE = 0.05
-
-
-@dataclass(frozen=True)
-class Interface:
-    """What a testbench must know of a design, besides its circuit."""
-
-    top: str
-    latency: int
-    sums_stage: int
 
 
 @dataclass(frozen=True)
@@ -34,14 +25,13 @@ def make_testbench(circuit: Circuit, design: Interface, words: Array) -> Testben
     row, valid, reset = _timetable(len(words), design.latency)
     evaluator = Evaluator(circuit)
     sums = evaluator.sums(words)
-    answered, summed = (
-        _arrivals(valid, reset, design.latency),
-        _arrivals(valid, reset, design.sums_stage),
-    )
+    # Where the sums are an output, that is what counts.
+    sums_stage = design.latency if design.score_count else design.sums_stage
+    answered, summed = _arrivals(valid, reset, design.latency), _arrivals(valid, reset, sums_stage)
     answers = evaluator.answers(sums)[np.roll(row, design.latency)] * answered
-    due_sums = sums[np.roll(row, design.sums_stage)] * summed[:, None]
+    due_sums = sums[np.roll(row, sums_stage)] * summed[:, None]
     input_widths = [word.width for word in circuit.inputs]
-    width, units = sum_width(circuit), len(circuit.sums)
+    width, units = design.score_width, len(circuit.sums)
     bench = render(
         "testbench.v.j2",
         top=design.top,
@@ -51,7 +41,8 @@ def make_testbench(circuit: Circuit, design: Interface, words: Array) -> Testben
         output_width=circuit.output_width,
         units=units,
         sum_width=width,
-        sum_names=[f"dut.sum{unit}" for unit in range(units)],
+        scores=design.score_count,
+        sum_names=["out_scores"] if design.score_count else [f"dut.sum{u}" for u in range(units)],
     )
     stimulus = np.column_stack([words[row], valid, reset])
     expected = np.column_stack([due_sums, summed, answers, answered])

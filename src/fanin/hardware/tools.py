@@ -26,6 +26,18 @@ def find(program: str) -> str | None:
     return found and str(Path(found).absolute())
 
 
+def find_either(program: str, named: str | None) -> str:
+    """The program that the user `named`, or else the system's, or else YoWASP's build of it."""
+    for name in [named] if named else [program, f"yowasp-{program}"]:
+        if found := find(name):
+            return found
+    system = f"Get it with {install_hint(program)}, or run" if program == "yosys" else "Run"
+    raise FaninError(
+        f'{named or program} is not installed. {system} pip install ".[yowasp]" in the fanin '
+        "checkout."
+    )
+
+
 @contextmanager
 def workspace(files: Mapping[str, bytes]) -> Iterator[Path]:
     """A scratch folder that holds `files`. Tools then see short relative paths and nothing else."""

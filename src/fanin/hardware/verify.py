@@ -1,18 +1,20 @@
 """Simulating the Verilog in a design folder against the Python model beside it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fanin import limits, progress
-from fanin.arrays import Array
-from fanin.circuit.model import Model
 from fanin.circuit.model_file import load_model
 from fanin.data.read import read_file
 from fanin.errors import FaninError
-from fanin.hardware.design import REAL_ROWS_FILE, describe_ports
+from fanin.hardware.design import describe_ports
 from fanin.hardware.folder import DesignFolder
+from fanin.hardware.interface import Interface
 from fanin.hardware.simulate import choose_simulator, simulate
-from fanin.hardware.testbench import Interface, from_hex, make_testbench
+from fanin.hardware.stream import Stream
+from fanin.hardware.stream_bench import make_stream_bench
+from fanin.hardware.testbench import make_testbench
 from fanin.hardware.vectors import DEFAULT_COUNT, checking_rows, stack
 
 
@@ -25,53 +27,74 @@ class Verification:
     simulator: str
     # Rows checked, by kind.
     rows: dict[str, int]
+    # Rows that also went through the stream wrapper.
+    stream_rows: int = 0
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items())
+        stream = f"; {self.stream_rows:,} also through the wrapper" if self.stream_rows else ""
         return (
             f"no mismatch in {self.simulator}: answers and sums equal Python's "
-            f"on {sum(self.rows.values()):,} rows ({kinds})"
+            f"on {sum(self.rows.values()):,} rows ({kinds}){stream}"
         )
 
 
-def verify(
-    folder: str | Path,
-    *,
-    data: str | Path | None = None,
-    vectors: int = DEFAULT_COUNT,
-    simulator: str | None = None,
+def verify_rtl(
+    design: DesignFolder, data: str | Path | None, vectors: int, simulator: str | None
 ) -> Verification:
-    """Raise FaninError unless rtl/*.v equals model.npz on every clock.
-
-    The real rows are those of the file `data`, or else those kept with the design. About
-    `vectors` more are made up. `simulator` is "icarus" or "verilator".
-    """
     limits.check("Vectors", vectors, limits.VECTORS, "Ask for fewer.")
-    design = DesignFolder(Path(folder))
-    report, model, rtl = design.report(), load_model(design.path), design.rtl()
+    return _verify(design, None, data, vectors, simulator)
+
+
+def verify_netlist(design: DesignFolder, netlist: bytes) -> Verification:
+    """Check what synthesis made of the design's core."""
+    return _verify(design, {"netlist.v": netlist}, None, DEFAULT_COUNT, None)
+
+
+def _verify(
+    design: DesignFolder,
+    netlist: Mapping[str, bytes] | None,
+    data: str | Path | None,
+    vectors: int,
+    simulator: str | None,
+) -> Verification:
+    report, model, sources = design.report(), load_model(design.path), netlist or design.rtl()
+    circuit, port = model.circuit, model.port
     if any(report.get(key) != value for key, value in describe_ports(model).items()):
         raise MismatchError(
-            f"In {folder}, report.json and model.npz describe different ports. Build it again."
+            f"In {design.path}, report.json and model.npz describe different ports. Build it again."
         )
-    rows = checking_rows(model.circuit, _real_rows(model, design, data), vectors)
+    if data is None:
+        real = design.real_rows(circuit)
+    else:
+        real = port.encode(read_file(Path(data), port.category_names).table)
+    rows = checking_rows(circuit, real, vectors)
     words = stack(rows)
     simulator = choose_simulator(simulator, len(words) * report["luts"])
-    with progress.step(f"Simulating {len(words):,} rows in {simulator.title()}"):
-        interface = Interface(report["top"], report["latency"], report["sums_stage"])
-        outcome = simulate(rtl, make_testbench(model.circuit, interface, words), simulator)
-    if not outcome.passed:
-        raise MismatchError(
-            f"The Verilog in {folder} does not match its model in {outcome.simulator}. Do not "
-            f"use it. If no file there was changed, this is a fault in fanin.\n{outcome.details}"
-        )
-    return Verification(outcome.simulator, {kind: len(part) for kind, part in rows.items()})
+    stages = report["latency"], report["sums_stage"]
+    core = Interface.of(circuit, report["top"], *stages, "scores" in report)
+    what = "synthesised netlist" if netlist else "Verilog"
+    with progress.step(f"Simulating the {what} on {len(words):,} rows in {simulator.title()}"):
+        benches = [make_testbench(circuit, core, words)]
+        if "stream" in report and not netlist:
+            benches.append(make_stream_bench(_stream(core, report["stream"]), circuit, words))
+        for bench in benches:
+            outcome = simulate(sources, bench, simulator)
+            if not outcome.passed:
+                raise MismatchError(
+                    f"The {what} in {design.path} does not match its model in "
+                    f"{outcome.simulator}. Do not use it. If no file there was changed, this is a "
+                    f"fault in fanin.\n{outcome.details}"
+                )
+    counts = {kind: len(part) for kind, part in rows.items()}
+    return Verification(outcome.simulator, counts, sum(bench.rows for bench in benches[1:]))
 
 
-def _real_rows(model: Model, design: DesignFolder, data: str | Path | None) -> Array:
-    if data is not None:
-        return model.port.encode(read_file(Path(data), model.port.category_names).table)
-    path = design.path / REAL_ROWS_FILE
-    try:
-        return from_hex(path.read_bytes() if path.exists() else b"", model.circuit)
-    except ValueError as error:
-        raise FaninError(f"{path} is damaged. Delete it, or give rows with --data.") from error
+def _stream(core: Interface, described: object) -> Stream:
+    """The wrapper that report.json describes."""
+    stream = Stream(core)
+    if described != stream.describe() and isinstance(described, dict):
+        stream = replace(stream, beat_width=described.get("beat_width"))
+    if described != stream.describe():
+        raise MismatchError("report.json misstates the stream's ports. Build the design again.")
+    return stream

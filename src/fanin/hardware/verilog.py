@@ -50,10 +50,14 @@ class _Instance:
 
 
 def write_verilog(
-    netlist: Netlist, pipeline: Pipeline, top: str, description: Sequence[str] = ()
+    netlist: Netlist,
+    pipeline: Pipeline,
+    top: str,
+    description: Sequence[str] = (),
+    scores: bool = False,
 ) -> dict[str, str]:
     """File name to text. `description` becomes the comment that heads the top module."""
-    return _Writer(netlist, pipeline, top).write(description)
+    return _Writer(netlist, pipeline, top).write(description, scores)
 
 
 class _Writer:
@@ -68,20 +72,19 @@ class _Writer:
             for net in cell.outputs:
                 self.names[net] = f"{_PREFIXES[cell.part]}{next(numbers[cell.part])}"
 
-    def write(self, description: Sequence[str]) -> dict[str, str]:
+    def write(self, description: Sequence[str], scores: bool) -> dict[str, str]:
         pipeline = self.pipeline
         stages = [
             {
                 "instances": [i for cells in levels for i in self._instances(cells, stage)],
                 "registers": [
-                    (self._at(net, stage + 1), self._at(net, stage))
-                    for net, (first, last) in pipeline.spans.items()
-                    if first <= stage < last
+                    (self._at(net, stage + 1), self._at(net, stage)) for net in pipeline.held(stage)
                 ],
             }
             for stage, levels in enumerate(pipeline.stages)
         ]
         outputs = (net for cell in self.netlist.cells for net in cell.outputs)
+        score_nets = [net for word in self.netlist.sums for net in word] if scores else []
         self.modules[self.top] = render(
             "top.v.j2",
             top=self.top,
@@ -89,6 +92,8 @@ class _Writer:
             input_width=self.netlist.input_width,
             inputs=[(self.names[net], net - FIRST_INPUT) for net in self.inputs],
             stages=stages,
+            latency=pipeline.latency,
+            scores=self._word(score_nets, pipeline.latency),
             sums_stage=pipeline.sums_stage,
             sums=[self._word(word, pipeline.sums_stage) for word in self.netlist.sums],
             answer=self._word(self.netlist.answer, pipeline.latency),

@@ -8,6 +8,7 @@ from typing import Any
 from fanin.data.fields import Field
 from fanin.data.infer import Reading
 from fanin.errors import listing
+from fanin.hardware.synthesis import Synthesis
 
 _MOST_CLASSES_SHOWN = 40
 
@@ -45,26 +46,56 @@ def _kind(field: Field) -> str:
 
 def describe_design(report: Mapping[str, Any]) -> str:
     lines = []
-    if report["held_out"]:
+    if report.get("held_out"):
         lines.append(
             row("Held out", _score(report["held_out"], "training rows, before they were used"))
         )
-    else:
+    elif "held_out" in report:
         lines.append(row("Held out", "nothing: there are too few rows to spare any"))
     if "test" in report:
         lines.append(row("Test", _score(report["test"], "rows")))
-    if (judged := report.get("test") or report["held_out"]) and "recall" in judged:
+    if (judged := report.get("test") or report.get("held_out")) and "recall" in judged:
         lines.append(row("Recall", _recall(report["classes"], judged["recall"])))
+    if point := report.get("operating_point"):
+        lines.append(row("Threshold", _operating_point(point)))
     parts = ", ".join(f"{part} {area:,}" for part, area in report["luts_by_part"].items())
-    budget = f" of {report['budget']:,}" if report["budget"] else ""
+    budget = f" of {report['budget']:,}" if report.get("budget") else ""
+    timing = f"{report['latency']} clocks, one row a clock, {report['flip_flops']:,} flip-flops"
     lines += [
         row("Area", f"{report['luts']:,}{budget} LUTs on {report['family']}: {parts}"),
-        row(
-            "Latency",
-            f"{report['latency']} clocks, one row a clock, {report['flip_flops']:,} flip-flops",
-        ),
+        row("Latency", timing if report["latency"] else "none: the design is combinational"),
     ]
+    if stream := report.get("stream"):
+        beats = f"{stream['beats']:,} beat{'s' * (stream['beats'] > 1)}"
+        text = f"{stream['top']} takes a row in {beats} of {stream['beat_width']:,} bits"
+        lines.append(row("Stream", f"{text}. Its own area comes on top; fanin synth counts it."))
     return "\n".join(lines)
+
+
+def describe_synthesis(result: Synthesis, report: Mapping[str, Any]) -> str:
+    area = f"{result.luts:,} LUTs (planned: {report['luts']:,})"
+    lines = [
+        row("Area", f"{area} and {result.flip_flops:,} flip-flops under {result.tool}"),
+        row("Cells", ", ".join(f"{kind} {count:,}" for kind, count in result.cells.items())),
+    ]
+    if added := result.stream:
+        text = f"its wrapper adds {added.luts:,} LUTs and {added.flip_flops:,} flip-flops"
+        lines.append(row("Stream", text))
+    lines.append(row("Netlist", str(result.netlist_check or "not simulated")))
+    if route := result.route:
+        clocks = report.get("stream", report)["latency"]
+        # Without registers, the whole design is one clock period long.
+        delay = f"an answer takes {1000 * max(clocks, 1) / route.mhz:,.1f} ns"
+        lines.append(row("Clock", f"{route.mhz} MHz on the {route.device} ({route.tool}); {delay}"))
+    return "\n".join(lines)
+
+
+def _operating_point(point: Mapping[str, Any]) -> str:
+    return (
+        f"finds {point['recall']:.1%} of {listing([point['positive']])}, with false positives on "
+        f"{point['false_positive_rate']:.2%} of {point['negatives']:,} held-out negatives "
+        f"(wanted: at most {100 * point['wanted']:g}%)"
+    )
 
 
 def _score(metrics: Mapping[str, Any], what: str) -> str:

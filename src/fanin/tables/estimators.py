@@ -26,11 +26,12 @@ from fanin.data.infer import infer_port
 from fanin.data.labels import Label
 from fanin.errors import FaninError
 from fanin.files import write_files
-from fanin.hardware.design import write_design
 from fanin.hardware.families import family_named
 from fanin.hardware.folder import DesignFolder
+from fanin.hardware.interface import Style
 from fanin.hardware.lower import lower
 from fanin.report.metrics import headline
+from fanin.report.publish import export_c, write_design
 from fanin.tables.fit import Examples, fit
 from fanin.tables.material.rows import Rows, balanced
 from fanin.tables.material.user_teacher import adapt_teacher
@@ -43,7 +44,8 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         self,
         luts: int | None = None,
         *,
-        family: str = "xc7",
+        family: str | None = None,
+        fan_in: int | None = None,
         effort: str = "normal",
         formats: Mapping[str, str] | None = None,
         augment: bool = False,
@@ -53,6 +55,7 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.luts = luts
         self.family = family
+        self.fan_in = fan_in
         self.effort = effort
         self.formats = formats
         self.augment = augment
@@ -77,25 +80,37 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         write_files({Path(path): model_bytes(self.model_)})
 
-    def write_design(self, folder: str | Path, X: Any = None) -> dict[str, Any]:
+    def write_design(self, folder: str | Path, X: Any = None, **style: Any) -> dict[str, Any]:
         """Write what `fanin build` writes, and return the report. `fanin.verify` checks it.
 
-        Some rows of `X`, if it is given, go into the testbench.
+        Some rows of `X`, if it is given, go into the testbench. The keywords are those of the
+        command: `name`, `levels`, `scores`, `axi` and `axi_width`.
         """
         check_is_fitted(self)
         port = self.model_.port
         real = np.zeros((0, len(port.formats)), int) if X is None else port.encode(self._data(X))
-        return write_design(self.model_, DesignFolder(Path(folder)), real, self._facts)
+        design = DesignFolder(Path(folder))
+        return write_design(self.model_, design, real, self._facts, Style(**style))
+
+    def write_c(self, path: str | Path, name: str = "fanin") -> None:
+        """Write the model as one C99 file. `name` starts every symbol in it."""
+        check_is_fitted(self)
+        export_c(self.model_, Path(path), name)
 
     def _fit(
-        self, X: Any, y: Any, target: Array, weight: Array, classes: tuple[Label, ...] | None
+        self,
+        X: Any,
+        y: Any,
+        target: Array,
+        weight: Array,
+        classes: tuple[Label, ...] | None,
+        **wishes: Any,
     ) -> Self:
         seed = self.random_state
         if not isinstance(seed, Integral) or int(seed) < 0:
             seed = check_random_state(seed).randint(2**31)
-        options = Options(
-            self.luts, self.family, self.effort, self.augment, seed=int(seed), jobs=self.n_jobs
-        )
+        wishes |= {"seed": int(seed), "jobs": self.n_jobs, "fan_in": self.fan_in}
+        options = Options(self.luts, self.family, self.effort, self.augment, **wishes)
         data = _dataset(X, least_rows=1)
         check_consistent_length(range(len(data)), target)
         if not weight.all():
@@ -145,12 +160,15 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     Parameters
     ----------
     luts : the most LUTs for the whole design. With None, it grows while that helps.
-    family : the FPGA family.
+    family : "xc7" (the default), "ecp5" or "ice40".
+    fan_in : in place of a family, the inputs of a table, for any other target.
     effort : "quick", "normal" or "thorough".
     formats : column name to its word, such as "s16.4", or to "category".
     augment : whether to train on distorted copies of images too.
     teacher : a fitted model or a callable, to label changed copies of the rows for training.
     class_weight : None, "balanced", or a weight for each class.
+    false_positive_rate : for two classes, the most negatives to call positive, as a share.
+    positive : the label that counts as positive. By default, the second of `classes_`.
     random_state : the same seed gives the same model, at any `n_jobs`.
     n_jobs : threads; -1 is every core.
 
@@ -164,18 +182,22 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         self,
         luts: int | None = None,
         *,
-        family: str = "xc7",
+        family: str | None = None,
+        fan_in: int | None = None,
         effort: str = "normal",
         formats: Mapping[str, str] | None = None,
         augment: bool = False,
         teacher: Any = None,
         class_weight: Mapping[Any, float] | str | None = None,
+        false_positive_rate: float | None = None,
+        positive: Label | None = None,
         random_state: Any = None,
         n_jobs: int | None = -1,
     ) -> None:
         super().__init__(
             luts,
             family=family,
+            fan_in=fan_in,
             effort=effort,
             formats=formats,
             augment=augment,
@@ -184,6 +206,8 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
             n_jobs=n_jobs,
         )
         self.class_weight = class_weight
+        self.false_positive_rate = false_positive_rate
+        self.positive = positive
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         labels = _one_column(y, dtype=None)
@@ -199,7 +223,9 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
                 weight * compute_sample_weight(self.class_weight, labels), len(labels)
             )
         plain = (name.item() if isinstance(name, np.generic) else name for name in classes)
-        self._fit(X, y, target, weight, tuple(n if isinstance(n, Label) else str(n) for n in plain))
+        names = tuple(name if isinstance(name, Label) else str(name) for name in plain)
+        rate = self.false_positive_rate
+        self._fit(X, y, target, weight, names, false_positive_rate=rate, positive=self.positive)
         self.classes_ = classes
         return self
 
@@ -227,7 +253,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
 class TableRegressor(RegressorMixin, _TableEstimator):  # type: ignore[misc]
     """A sum of look-up tables with power-of-two weights, trained to fit a LUT budget.
 
-    The parameters and attributes are those of `TableClassifier`, without `class_weight`.
+    The parameters and attributes are those of `TableClassifier`, without those for classes.
     `held_out_score_` is R squared.
     """
 

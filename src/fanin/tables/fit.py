@@ -12,8 +12,8 @@ from fanin.circuit.model import Classes, Model, Quantity
 from fanin.data.labels import Label
 from fanin.data.port import Port
 from fanin.errors import FaninError
-from fanin.hardware.families import family_named
 from fanin.report.metrics import measure
+from fanin.tables.alarm import Alarm
 from fanin.tables.budget import least_area
 from fanin.tables.candidates import list_candidates
 from fanin.tables.course import Course
@@ -48,8 +48,10 @@ def fit(examples: Examples, options: Options) -> Fitted:
     task = _task(examples, rows)
     _check_request(examples, options, task)
     rng = np.random.default_rng(options.seed)
-    train, held = hold_out(rows, counts, examples.classes is not None, rng)
-    family = family_named(options.family)
+    alarm = _alarm(examples, options)
+    share = alarm.held_out_share if alarm else 0.0
+    train, held = hold_out(rows, counts, examples.classes is not None, rng, share)
+    family = options.target
     candidates = list_candidates(examples.port, train, examples.classes is not None, family.fan_in)
     problem = Problem(examples.port, task, candidates, family)
     # BLAS rounds differently on more threads, so it gets one and the work is split by `workers`.
@@ -57,11 +59,15 @@ def fit(examples: Examples, options: Options) -> Fitted:
         course = Course(problem, options, examples.image_shape, train, held, rng, workers)
         trainer = course.train_network(int(options.luts or course.choose_size()))
         sharpness, held_out = course.calibrated_sharpness(trainer), None
+        if alarm and held is not None:
+            # The threshold holds only for this very network, so no refit follows.
+            luts = trainer.meet_budget(lambda: alarm.set_threshold(trainer, held))
         if held is not None:
             model = _model(examples, trainer, sharpness)
             held_out = measure(model, held.target, model.predict_words(held.words))
-        luts = course.finish(trainer, rows)
-    facts = {
+        if not alarm:
+            luts = course.finish(trainer, rows)
+    facts: dict[str, Any] = {
         "budget": None if options.luts is None else int(options.luts),
         "training": {
             "rows": len(examples.rows),
@@ -72,12 +78,24 @@ def fit(examples: Examples, options: Options) -> Fitted:
         },
         "held_out": held_out,
     }
+    if examples.image_shape and len(examples.port.fields) == examples.port.columns:
+        facts["image_shape"] = list(examples.image_shape)
+    if alarm and held_out:
+        facts["operating_point"] = alarm.describe(held_out)
     return Fitted(_model(examples, trainer, sharpness), luts, facts)
 
 
 def least_budget(examples: Examples, options: Options) -> int:
     """The smallest budget that works. This refuses whatever `fit` would refuse."""
+    _alarm(examples, options)
     return _check_request(examples, options, _task(examples, examples.rows))
+
+
+def _alarm(examples: Examples, options: Options) -> Alarm | None:
+    rate = options.false_positive_rate
+    if rate is None:
+        return None
+    return Alarm.planned(rate, options.positive, examples.classes, examples.rows.target)
 
 
 def _task(examples: Examples, rows: Rows) -> Task:
@@ -97,7 +115,7 @@ def _task(examples: Examples, rows: Rows) -> Task:
 
 def _check_request(examples: Examples, options: Options, task: Task) -> int:
     """Refuse what cannot be built, and return the least budget that works."""
-    least = least_area(task, family_named(options.family))
+    least = least_area(task, options.target)
     if options.luts is not None and options.luts < least:
         raise FaninError(
             f"A budget of {options.luts} LUTs is too small: the least that works here is {least}. "

@@ -12,9 +12,10 @@ from fanin.data import labels
 from fanin.data.infer import CATEGORY, Reading, infer_port
 from fanin.data.read import read_file
 from fanin.errors import FaninError
-from fanin.hardware.design import write_design
 from fanin.hardware.folder import DesignFolder
+from fanin.hardware.interface import Style
 from fanin.report.metrics import measure
+from fanin.report.publish import write_design
 from fanin.tables.fit import Examples, Fitted
 from fanin.tables.material.rows import Rows, balanced
 from fanin.tables.options import Options
@@ -33,12 +34,11 @@ class Source:
     balance: bool = False
 
 
-def split_arguments(given: Mapping[str, Any]) -> tuple[Source, Options]:
-    reading = {f.name for f in fields(Source)}
-    return (
-        Source(**{name: value for name, value in given.items() if name in reading}),
-        Options(**{name: value for name, value in given.items() if name not in reading}),
-    )
+def split_arguments(given: Mapping[str, Any]) -> tuple[Source, Options, Style]:
+    def own(kind: Any) -> Any:
+        return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
+
+    return own(Source), own(Options), own(Style)
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Job:
     reading: Reading
     description: str
     notices: list[str]
+    style: Style
 
     def write(self, fitted: Fitted, folder: DesignFolder) -> dict[str, Any]:
         """Score on the test rows, write the design, and return its report."""
@@ -55,10 +56,10 @@ class Job:
         if self.test is not None:
             predicted = fitted.model.predict_words(self.test.words)
             facts["test"] = measure(fitted.model, self.test.target, predicted)
-        return write_design(fitted.model, folder, self.examples.rows.words, facts)
+        return write_design(fitted.model, folder, self.examples.rows.words, facts, self.style)
 
 
-def read_job(source: Source) -> Job:
+def read_job(source: Source, style: Style) -> Job:
     """Both files are read in full here, so that a bad cell costs no training time."""
     with progress.step(f"Reading {source.data}"):
         as_written = [name for name, word in source.formats.items() if word.lower() == CATEGORY]
@@ -71,6 +72,7 @@ def read_job(source: Source) -> Job:
             notices += doubts
         else:
             target = labels.as_targets(train.labels)
+        style.check_suits(classes is not None)
         weight = np.ones(len(target))
         if source.balance and classes is None:
             raise FaninError("--balance is for classes. Leave it out, or give --task classify.")
@@ -81,7 +83,7 @@ def read_job(source: Source) -> Job:
         test = None if source.test is None else _read_test(source.test, examples, notices)
     what = "a number" if classes is None else f"one of {len(classes)} classes"
     description = f"{len(rows):,} rows; predicting {name!r} as {what}"
-    return Job(examples, test, reading, description, notices)
+    return Job(examples, test, reading, description, notices, style)
 
 
 def _read_labelled(

@@ -20,7 +20,12 @@ _SAMPLE_ROWS = 2048
 
 
 def pools(
-    rows: Rows, candidates: Candidates, chosen: Array, count: int, rng: np.random.Generator
+    rows: Rows,
+    candidates: Candidates,
+    chosen: Array,
+    count: int,
+    fan_in: int,
+    rng: np.random.Generator,
 ) -> Tables:
     """Tables that are on where any of a few similar bits is, such as neighbouring pixels."""
     free = chosen[(candidates.cost[chosen] == 0) & (chosen != OPEN_PIN)]
@@ -35,11 +40,12 @@ def pools(
     chance = np.exp(candidates.promise[free])
     first = rng.choice(len(free), min(count, 3 * len(free)), p=chance / chance.sum())
     alike = np.argsort(-(bits[first] @ bits.T), axis=1, kind="stable")[:, 1 : 1 + _ALIKE]
-    members = np.column_stack([first, rng.permuted(alike, axis=1)[:, : _POOL - 1]])
+    size = min(_POOL, fan_in)
+    members = np.column_stack([first, rng.permuted(alike, axis=1)[:, : size - 1]])
     tables = Tables.blank(np.zeros(len(first)))
-    tables.pins[:, :_POOL] = free[members]
+    tables.pins[:, :size] = free[members]
     # For bits that are mostly on, it is being off that says something.
-    pins = np.array(variables(6)[:_POOL], np.uint64)
+    pins = np.array(variables(6)[:size], np.uint64)
     tables.entries[:] = np.where(
         rate[first] < 0.6, np.bitwise_or.reduce(pins), np.bitwise_and.reduce(pins)
     )

@@ -1,6 +1,7 @@
 """Training one network within one budget."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -89,8 +90,8 @@ class Trainer:
         free = _FREE if self._started else _FIRST_FREE
         chosen = candidates.draw(in_use, free, self.recipe.comparators, self._rng)
         places = max(len(network.shared), self._shared_aim) + _POOLS
-        offers = pools(rows, candidates, chosen, places - len(network.shared), self._rng)
-        network.shared += offers
+        wanted, fan_in = places - len(network.shared), self.problem.family.fan_in
+        network.shared += pools(rows, candidates, chosen, wanted, fan_in, self._rng)
         places = max(len(network.shared), self._shared_aim * self.recipe.refit_shared)
         # The old board goes first, so that two are never in memory.
         self.__dict__.pop("_board", None)
@@ -131,18 +132,23 @@ class Trainer:
         self.network.drop_unread(len(self.problem.candidates))
         self._sweep(settling=True)
 
-    def meet_budget(self) -> int:
-        """Drop tables in the rare case that the true area is over the budget. Return that area."""
+    def meet_budget(self, last_touch: Callable[[], None] = lambda: None) -> int:
+        """Drop tables in the rare case that the true area is over the budget. Return that area.
+
+        `last_touch` may change the network each time before it is measured.
+        """
         family, units = self.problem.family, self.problem.task.voting_units
         self._allowance = 0
-        while (area := lower(self.circuit(), family).area) > self.budget:
+        while True:
+            last_touch()
+            if (area := lower(self.circuit(), family).area) <= self.budget:
+                return area
             if len(self.network.voting) > len(units):
                 self._resize(voting_area(self.network, family) - (area - self.budget))
             else:
                 # Only the encoder is left to drop.
                 self.network.voting = Tables.blank(units)
             self.settle()
-        return area
 
     def _encoder_cost(self) -> int:
         cost = self.problem.candidates.cost

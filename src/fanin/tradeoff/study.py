@@ -17,6 +17,7 @@ from fanin.folder import OutputFolder, json_bytes
 from fanin.hardware.folder import DesignFolder
 from fanin.report.front import front_plot
 from fanin.report.metrics import headline
+from fanin.report.publish import training_facts
 from fanin.tables.fit import Fitted, least_budget
 from fanin.tables.job import Job
 from fanin.tables.options import Options
@@ -63,7 +64,7 @@ class Study:
             least_budget(job.examples, replace(options, luts=budget))
         settings = replace(options, seed=0, jobs=1)
         identity = json_bytes(
-            {"id": joblib.hash((version("fanin"), job.examples, job.test, settings))}
+            {"id": joblib.hash((version("fanin"), job.examples, job.test, job.style, settings))}
         )
         known = (path / _IDENTITY).read_bytes() if (path / _IDENTITY).is_file() else None
         if known != identity and any(path.glob("[!.]*")):
@@ -118,7 +119,7 @@ class Study:
             DesignFolder(self.folder.path / point.folder),
             DesignFolder(self.folder.path / "best"),
         )
-        facts = {key: source.report()[key] for key in ("budget", "training", "held_out")}
+        facts = training_facts(source.report())
         return best, self.job.write(Fitted(load_model(source.path), point.luts, facts), best)
 
     def _summary(self, budget: int) -> dict[str, Any]:

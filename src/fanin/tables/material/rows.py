@@ -71,13 +71,14 @@ def _mix(value: np.uint64) -> np.uint64:
 
 
 def hold_out(
-    rows: Rows, counts: Array, classifies: bool, rng: np.random.Generator
+    rows: Rows, counts: Array, classifies: bool, rng: np.random.Generator, share: float = 0.0
 ) -> tuple[Rows, Rows | None]:
     """Split into rows to train on and rows to judge by. Every class keeps most of its rows.
 
     Each of a merged row's `counts` occurrences falls on one side, as it would in a fresh sample.
+    At least `share` of them are held out.
     """
-    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / counts.sum())
+    share = max(share, min(_HELD_OUT_SHARE, _MOST_HELD_OUT / counts.sum()))
     order = rng.permutation(len(rows))
     order = order[np.argsort(rows.target[order], kind="stable")]
     # Evenly spaced through the rows in order of target, so the split is stratified.

@@ -1,0 +1,104 @@
+"""Place and route with nextpnr, for the clock rate.
+
+The design sits in a harness of registers, so it needs three pins however wide it is, and the paths
+from its inputs and to its outputs are timed too.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fanin.errors import FaninError, listing
+from fanin.hardware import tools
+from fanin.hardware.cells import Module, bits_read
+from fanin.hardware.families import Family
+from fanin.hardware.text import render
+from fanin.hardware.yosys import run_yosys
+
+# For each family, device to its package and its logic cells. A default is the first that has room.
+_DEVICES = {
+    "ecp5": {"25k": ("CABGA256", 24_288), "45k": ("CABGA381", 43_848), "85k": ("CABGA381", 83_640)},
+    "ice40": {"hx8k": ("ct256", 7_680), "hx1k": ("tq144", 1_280), "up5k": ("sg48", 5_280)},
+}
+# Above any result, so that the placer always works on the slowest path.
+_AIM_MHZ = 400
+# It ends in no suffix that a design's modules have.
+_HARNESS = "timing_harness"
+
+
+@dataclass(frozen=True)
+class Routing:
+    tool: str
+    device: str
+    mhz: float
+
+
+@dataclass(frozen=True)
+class Router:
+    family: Family
+    program: str
+    devices: Mapping[str, tuple[str, int]]
+
+    @classmethod
+    def find(cls, family: Family, device: str | None, nextpnr: str | None) -> "Router":
+        if family.name not in _DEVICES:
+            raise FaninError(
+                f"nextpnr routes {listing(_DEVICES)}, and this design is for {family.name}. "
+                "Build it with one of those as --family, or run its vivado.tcl in Vivado."
+            )
+        devices = _DEVICES[family.name]
+        if device is not None:
+            if device.lower() not in devices:
+                raise FaninError(f"The device must be one of {listing(devices)}, not {device!r}.")
+            devices = {device.lower(): devices[device.lower()]}
+        return cls(family, tools.find_either(f"nextpnr-{family.name}", nextpnr), devices)
+
+    def route(
+        self, rtl: Mapping[str, bytes], top: str, clock: str, module: Module, yosys: str | None
+    ) -> tuple[Routing, bytes]:
+        """The result and nextpnr's log. `module` is the netlist of `top` on its own."""
+        harness = {"harness.v": _harness(top, clock, module).encode()}
+        mapped = run_yosys({**rtl, **harness}, _HARNESS, self.family, yosys)
+        device = self._device(max(mapped.area.luts, mapped.area.flip_flops))
+        command = [self.program, f"--{device}", "--package", self.devices[device][0]]
+        command += ["--json", "netlist.json", "--report", "report.json", "--seed", "1"]
+        command += ["--freq", str(_AIM_MHZ), "--timing-allow-fail"]
+        with tools.workspace({"netlist.json": mapped.files["netlist.json"]}) as scratch:
+            version = re.search(r"\d+\.\d+", tools.run([self.program, "--version"], scratch))
+            log = tools.run(command, scratch)
+            clocks = json.loads((scratch / "report.json").read_bytes())["fmax"]
+        mhz = round(min(result["achieved"] for result in clocks.values()), 1)
+        tool = f"nextpnr-{self.family.name} {version[0] if version else ''}".strip()
+        return Routing(tool, device, mhz), log.encode()
+
+    def _device(self, cells: int) -> str:
+        roomy = [name for name, (_, size) in self.devices.items() if cells <= 0.8 * size]
+        largest = max(self.devices, key=lambda name: self.devices[name][1])
+        if cells > self.devices[largest][1]:
+            raise FaninError(
+                f"With registers on its ports the design needs {cells:,} logic cells, and the "
+                f"{largest} has {self.devices[largest][1]:,}. Use a larger device or fewer LUTs, "
+                "or more --levels to save flip-flops."
+            )
+        return roomy[0] if roomy else largest
+
+
+def _harness(top: str, clock: str, module: Module) -> str:
+    read, fed, caught = bits_read(module), 0, 0
+    connections = {}
+    for name, port in module["ports"].items():
+        if name == clock:
+            connections[name] = ["clk"]
+        elif port["direction"] == "input":
+            # Only the bits that the design reads take a register.
+            connections[name] = []
+            for bit in port["bits"]:
+                connections[name].append(f"feed[{fed}]" if bit in read else "1'b0")
+                fed += bit in read
+        else:
+            connections[name] = [f"results[{caught + i}]" for i in range(len(port["bits"]))]
+            caught += len(port["bits"])
+    return render(
+        "harness.v.j2", name=_HARNESS, top=top, connections=connections, fed=fed, caught=caught
+    )

@@ -1,0 +1,59 @@
+"""One run of Yosys."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fanin.hardware import tools
+from fanin.hardware.cells import Area, Module, count_area
+from fanin.hardware.families import Family
+
+
+@dataclass(frozen=True)
+class Mapped:
+    tool: str
+    module: Module
+    # yosys.log; netlist.v in the family's cells; netlist.json for nextpnr; and, if it was asked
+    # for, expanded.v, in which Yosys' model of each cell has taken its place.
+    files: dict[str, bytes]
+
+    @property
+    def area(self) -> Area:
+        return count_area(self.module)
+
+
+def run_yosys(
+    rtl: Mapping[str, bytes],
+    top: str,
+    family: Family,
+    yosys: str | None = None,
+    expand: bool = False,
+) -> Mapped:
+    program = tools.find_either("yosys", yosys)
+    # Numbered, so that no file name can be read as a Yosys command.
+    sources = {f"source{index}.v": text for index, text in enumerate(rtl.values())}
+    script = [
+        f"read_verilog {' '.join(sources)}",
+        f"{family.synthesis} -top {top}",
+        # Only to count across modules: mapping is over by now.
+        "setattr -mod -unset keep_hierarchy",
+        "flatten",
+        f"hierarchy -top {top}",
+        "write_json netlist.json",
+        "write_verilog -noattr netlist.v",
+    ]
+    if expand:
+        script += [
+            f"read_verilog -overwrite -nowb {family.cell_models}",
+            f"hierarchy -top {top}",
+            "proc",
+            "flatten",
+            "opt_expr",
+            "write_verilog -noattr expanded.v",
+        ]
+    with tools.workspace(sources) as scratch:
+        command = [program, "-q", "-l", "yosys.log", "-p", "; ".join(script)]
+        tools.run(command, scratch, log="yosys.log")
+        files = {p.name: p.read_bytes() for p in scratch.iterdir() if p.name not in sources}
+    netlist = json.loads(files["netlist.json"])
+    return Mapped(" ".join(netlist["creator"].split()[:2]), netlist["modules"][top], files)
