@@ -1,0 +1,55 @@
+"""examples/uart: the whole run to a bitstream, and the host's side."""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import need
+
+from fanin.circuit.model_file import load_model
+from fanin.data.read import read_file
+from fanin.hardware.testbench import to_hex
+
+EXAMPLE = Path(__file__).parent.parent / "examples/uart"
+
+
+def test_from_a_csv_file_to_a_bitstream(tmp_path):
+    need("yosys", "nextpnr-ice40", "icepack", "iverilog")
+    command = [sys.executable, EXAMPLE / "run.py", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "all 45 answers equal fanin predict, despite a lost byte" in done.stdout
+    # The word that starts an iCE40 configuration.
+    assert bytes.fromhex("7eaa997e") in (tmp_path / "board.bin").read_bytes()[:64]
+    assert json.loads((tmp_path / "design/report.json").read_text())["test"]["accuracy"] > 0.85
+
+
+def test_the_host_packs_rows_as_fanin_does(built, plants, tmp_path):
+    host = runpy.run_path(str(EXAMPLE / "host.py"))
+    rows = plants.copy()
+    rows.loc[:1, ["height", "depth"]] = [[-5.0, -1000], [1e6, 1000]]
+    rows.to_csv(path := tmp_path / "rows.csv", index=False)
+    model, report = load_model(built), json.loads((built / "report.json").read_text())
+    words = model.port.encode(read_file(path, model.port.category_names).table)
+    expected = to_hex(words, [word.width for word in model.circuit.inputs]).split()
+    packed = [host["pack"](row, report) for row in host["read_rows"](path)]
+    assert [int.from_bytes(row, "little") for row in packed] == [int(row, 16) for row in expected]
+
+
+def test_the_host_gives_up_on_a_silent_port(built, plants_csv):
+    if not hasattr(os, "openpty"):
+        pytest.skip("no pseudo-terminals here")
+    board, port = os.openpty()
+    report = built / "report.json"
+    command = [sys.executable, EXAMPLE / "host.py", os.ttyname(port), report, plants_csv]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    os.set_blocking(board, False)
+    sent = os.read(board, 1000)
+    os.close(board)
+    os.close(port)
+    assert done.returncode == 1 and "did not answer in 3 tries" in done.stderr
+    assert sent == sent[: -(-json.loads(report.read_text())["in_width"] // 8)] * 3
