@@ -49,9 +49,7 @@ def render(results: dict) -> dict[str, bytes]:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    text = template.render(
-        rows=rows, peers=[_beside(rows, *p) for p in PEERS], speed=results["speed"]
-    )
+    text = template.render(results, rows=rows, peers=[_beside(rows, *peer) for peer in PEERS])
     return {"benchmarks.md": text.encode(), "accuracy-for-area.png": _plot(rows)}
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import accuracy
 import click
+import families
 import page
 import speed
 
@@ -18,7 +19,8 @@ from fanin.folder import json_bytes
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "benchmarks" / "results.json"
-PARTS = ("speed", "accuracy")
+MEASURES = {"speed": speed.measure, "families": families.measure}
+PARTS = ("accuracy", *MEASURES)
 
 
 @click.command(help=__doc__)
@@ -30,18 +32,24 @@ PARTS = ("speed", "accuracy")
     help="Measure just this, and keep the other stored results.",
 )
 def main(data: Path, only: tuple[str, ...]) -> None:
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     chosen = set(only or PARTS)
     names = [name for name in accuracy.DATA_SETS if chosen & {name, "accuracy"}]
     for name in [*names, *(("mnist", "letter") if "speed" in chosen else ())]:
         accuracy.files(data, name)
     for name in names:
-        results.setdefault("accuracy", {})[name] = accuracy.measure(data, name)
-        write_files({RESULTS: json_bytes(results)})
-    if "speed" in chosen:
-        results["speed"] = speed.measure(data)
-        write_files({RESULTS: json_bytes(results)})
-    write_files({ROOT / "docs" / name: content for name, content in page.render(results).items()})
+        _store("accuracy", _stored().get("accuracy", {}) | {name: accuracy.measure(data, name)})
+    for part in filter(chosen.__contains__, MEASURES):
+        _store(part, MEASURES[part](data))
+    pages = page.render(_stored())
+    write_files({ROOT / "docs" / name: content for name, content in pages.items()})
+
+
+def _stored() -> dict:
+    return json.loads(RESULTS.read_text())
+
+
+def _store(part: str, results: object) -> None:
+    write_files({RESULTS: json_bytes(_stored() | {part: results})})
 
 
 if __name__ == "__main__":

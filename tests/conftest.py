@@ -42,3 +42,14 @@ def built(plants_csv):
     folder = plants_csv.parent / "design"
     run_ok("build", plants_csv, "--luts", 90, "--no-verify", "-o", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def noisy_csv(plants, tmp_path_factory):
+    """Labels that no small design gets right, so that a budget is used up."""
+    path = tmp_path_factory.mktemp("noisy") / "noisy.csv"
+    odd = np.random.default_rng(0).random(len(plants)) < 0.3
+    plants.assign(label=np.where(odd, np.roll(plants["label"], 1), plants["label"])).to_csv(
+        path, index=False
+    )
+    return path

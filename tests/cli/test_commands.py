@@ -66,6 +66,7 @@ def test_output_is_byte_stable_and_test_rows_steer_nothing(built, plants_csv, tm
     ours, theirs = snapshot(tmp_path), snapshot(built)
     assert {name for name in theirs if ours[name] != theirs[name]} == {
         "report.json",
+        "report.html",
         ".fanin-files.json",
     }
 

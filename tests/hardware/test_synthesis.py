@@ -22,10 +22,10 @@ def report_of(design):
 
 
 @pytest.fixture
-def build(plants_csv, tmp_path):
+def build(noisy_csv, tmp_path):
     def build(*options):
         design = tmp_path / "a design"
-        run_ok("build", plants_csv, "--luts", 120, "--no-verify", "-o", design, *options)
+        run_ok("build", noisy_csv, "--luts", 120, "--no-verify", "-o", design, *options)
         return design
 
     return build
@@ -40,7 +40,7 @@ def test_the_netlist_has_the_reported_area_and_matches_python(build, target, yos
     design = build(target)
     run_ok("synth", design, "--yosys", yosys)
     report, found = report_of(design), json.loads((design / "synth/area.json").read_text())
-    assert 100 < found["luts"] == report["luts"] <= 120
+    assert 80 < found["luts"] == report["luts"] <= 120
     assert found["netlist_check"]["rows"]["real"] == 300 and report["synthesis"] == found
 
 

@@ -28,14 +28,17 @@ class Style:
         check_prefix(self.name)
         if not isinstance(self.levels, Integral) or self.levels < 0:
             raise FaninError(f"levels must be a whole number from 0 up, not {self.levels!r}.")
-        width = self.axi_width
-        if width is not None and (not isinstance(width, Integral) or width < 8 or width % 8):
-            raise FaninError(f"The stream's width must be a multiple of 8 bits, not {width!r}.")
-        limits.check("The stream's width", width or 0, limits.BEAT_BITS, "Give a narrower one.")
+        check_beat_width(self.axi_width)
 
     def check_suits(self, classifies: bool) -> None:
         if self.scores and not classifies:
             raise FaninError("Scores are for classes, and this predicts a number. Leave them out.")
+
+
+def check_beat_width(width: int | None) -> None:
+    if width is not None and (not isinstance(width, Integral) or width < 8 or width % 8):
+        raise FaninError(f"The stream's width must be a multiple of 8 bits, not {width!r}.")
+    limits.check("The stream's width", width or 0, limits.BEAT_BITS, "Give a narrower one.")
 
 
 def check_prefix(name: object) -> None:

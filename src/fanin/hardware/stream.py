@@ -3,9 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from fanin import limits
-from fanin.errors import FaninError
-from fanin.hardware.interface import Interface, Pin
+from fanin.hardware.interface import Interface, Pin, check_beat_width
 from fanin.hardware.text import render
 
 
@@ -18,10 +16,7 @@ class Stream:
     beat_width: int | None = None
 
     def __post_init__(self) -> None:
-        width = self.beat_width
-        if width is not None and (not isinstance(width, int) or width < 8 or width % 8):
-            raise FaninError(f"The stream's width must be a multiple of 8 bits, not {width!r}.")
-        limits.check("The stream's width", width or 0, limits.BEAT_BITS, "Give a narrower one.")
+        check_beat_width(self.beat_width)
 
     @property
     def top(self) -> str:

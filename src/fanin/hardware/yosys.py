@@ -34,6 +34,8 @@ def run_yosys(
     sources = {f"source{index}.v": text for index, text in enumerate(rtl.values())}
     script = [
         f"read_verilog {' '.join(sources)}",
+        # The testbench reads the sums by name.
+        f"setattr -set keep 1 {top}/w:sum*",
         f"{family.synthesis} -top {top}",
         # Only to count across modules: mapping is over by now.
         "setattr -mod -unset keep_hierarchy",
@@ -44,11 +46,13 @@ def run_yosys(
     ]
     if expand:
         script += [
-            f"read_verilog -overwrite -nowb {family.cell_models}",
+            "delete =A:blackbox =A:whitebox",
+            f"read_verilog -defer -nowb {family.cell_models}",
             f"hierarchy -top {top}",
             "proc",
             "flatten",
             "opt_expr",
+            "opt_clean -purge",
             "write_verilog -noattr expanded.v",
         ]
     with tools.workspace(sources) as scratch:

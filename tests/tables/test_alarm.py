@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import need, refusal, run_ok
+
+from fanin import FaninError, TableClassifier
+
+
+def events(rows, seed):
+    rng = np.random.default_rng(seed)
+    fault = rng.random(rows) < 0.4
+    X = (rng.normal(size=(rows, 6)) + 0.9 * fault[:, None]).round(2)
+    return X, np.where(fault, "fault", "sound")
+
+
+@pytest.mark.parametrize("positive", ["fault", "sound"])
+@pytest.mark.parametrize(("rate", "least_recall"), [(0.01, 0.2), (0.3, 0.85)])
+def test_the_rate_holds_on_fresh_rows(positive, rate, least_recall):
+    wishes = {"false_positive_rate": rate, "positive": positive}
+    model = TableClassifier(150, effort="quick", random_state=0, **wishes).fit(*events(12_000, 0))
+    X, y = events(50_000, 1)
+    called = model.predict(X) == positive
+    assert rate / 4 < called[y != positive].mean() <= rate
+    assert called[y == positive].mean() > least_recall and model.luts_ <= 150
+
+
+def test_the_command_reports_the_operating_point_and_verifies(tmp_path):
+    need("iverilog")
+    X, y = events(2000, 0)
+    pd.DataFrame(X, columns=list("abcdef")).assign(label=y).to_csv(tmp_path / "e.csv", index=False)
+    options = ["--false-positive-rate", "5%", "--positive", "FAULT", "--effort", "quick"]
+    said = run_ok("build", tmp_path / "e.csv", "--luts", 60, *options, "-o", tmp_path / "d").stdout
+    point = json.loads((tmp_path / "d/report.json").read_text())["operating_point"]
+    assert point["positive"] == "fault" and point["false_positive_rate"] < point["wanted"] == 0.05
+    assert "Threshold" in said and "Verified" in said
+
+
+@pytest.mark.parametrize(
+    ("wishes", "message"),
+    [
+        ({"false_positive_rate": 1e-4}, "takes 99,860 rows of 'fault'"),
+        ({"false_positive_rate": 5}, "between 0 and 1"),
+        ({"false_positive_rate": 0.2, "positive": "other"}, "one of 'fault', 'sound'"),
+        ({"positive": "fault"}, "needs a false-positive rate"),
+    ],
+)
+def test_a_rate_that_cannot_be_met_is_refused(wishes, message):
+    with pytest.raises(FaninError, match=message):
+        TableClassifier(50, **wishes).fit(*events(500, 0))
+
+
+def test_three_classes_are_refused(plants_csv, tmp_path):
+    options = ["--false-positive-rate", 0.1, "-o", tmp_path]
+    assert "needs two classes" in refusal("build", plants_csv, *options)
