@@ -8,12 +8,27 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import strategies as st
 
-from fanin.circuit.graph import Argmax, AtLeast, Bit, Circuit, Input, OneOf, Sum, Table
+from fanin.circuit.graph import (
+    Argmax,
+    AtLeast,
+    Bit,
+    Circuit,
+    Dot,
+    Input,
+    Lookup,
+    OneOf,
+    Rescale,
+    Sum,
+    Table,
+    Unless,
+    range_of,
+)
 from fanin.circuit.model import Classes, Model, Quantity
 from fanin.cli import main
 from fanin.data.fields import Field, Format, word_range
 from fanin.data.port import Port
 from fanin.hardware import tools
+from fanin.rules import Network, Uniform
 
 
 def need(*programs):
@@ -68,7 +83,13 @@ def reference(circuit, words):
             case Table(sources, entries):
                 address = sum((values[s] << pin for pin, s in enumerate(sources)), zeros)
                 value = np.array([entries >> a & 1 for a in range(64)])[address]
-            case Sum(sources, weights, bias):
+            case Rescale(source, shift, width, signed):
+                value = np.clip(values[source] // 2**shift, *word_range(width, signed))
+            case Lookup(source, table):
+                value = np.array(table)[values[source] - circuit.ranges[source][0]]
+            case Unless(source, flag, fill):
+                value = np.where(values[flag], fill, values[source])
+            case Sum(sources, weights, bias) | Dot(sources, weights, bias):
                 value = sum(
                     (w * values[s] for s, w in zip(sources, weights, strict=True)), zeros + bias
                 )
@@ -91,8 +112,50 @@ def model_of(circuit, family="xc7"):
     return Model(port, circuit, output, "y", family)
 
 
+def circuits():
+    return st.one_of(table_circuits(), table_circuits(), word_circuits())
+
+
 @st.composite
-def circuits(draw):
+def word_circuits(draw):
+    widths = st.one_of(st.integers(1, 6), st.integers(1, 34))
+    nodes = [Input(1), *draw(st.lists(st.builds(Input, widths, st.booleans()), max_size=3))]
+    inputs, rng = len(nodes), np.random.default_rng(draw(st.integers(0, 2**32)))
+    nodes += [
+        Bit(inputs - 1, 0),
+        Unless(inputs - 1, 0, draw(st.integers(*range_of(nodes[-1], [])))),
+    ]
+    ranges = []
+
+    def add_dot(among):
+        sources = rng.choice(among, rng.integers(5)).tolist()
+        weights = rng.integers(-130, 130, len(sources)).tolist()
+        nodes.append(Dot(tuple(sources), tuple(weights), int(rng.integers(-500, 500))))
+        for node in nodes[len(ranges) :]:
+            ranges.append(range_of(node, ranges))
+
+    readable = list(range(len(nodes)))
+    for _ in range(draw(st.integers(0, 4))):
+        add_dot(readable)
+        shift, width, signed = map(int, rng.integers((0, 1, 0), (12, 9, 2)))
+        nodes.append(Rescale(len(nodes) - 1, shift, width, bool(signed)))
+        if rng.random() < 0.5:
+            low, high = range_of(nodes[-1], ranges)
+            values = rng.integers(rng.choice([-20, 0]), 20, high - low + 1)
+            nodes.append(Lookup(len(nodes) - 1, tuple(values.tolist())))
+        readable.append(len(nodes) - 1)
+    first = len(nodes)
+    for _ in range(draw(st.integers(1, 3))):
+        add_dot(readable)
+    if draw(st.booleans()):
+        nodes.append(Sum((inputs,), (3,), -1))
+    if len(nodes) > first + 1:
+        nodes.append(Argmax(tuple(range(first, len(nodes)))))
+    return Circuit(tuple(nodes))
+
+
+@st.composite
+def table_circuits(draw):
     widths = st.one_of(st.integers(1, 9), st.integers(1, 53))
     nodes = draw(st.lists(st.builds(Input, widths, st.booleans()), min_size=1, max_size=5))
     inputs = len(nodes)
@@ -120,3 +183,10 @@ def circuits(draw):
     if len(nodes) > bits + 1:
         nodes.append(Argmax(tuple(range(bits, len(nodes)))))
     return Circuit(tuple(nodes))
+
+
+def random_network(shape, inputs=7, outputs=3, last="logistic", seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(40, inputs)).astype(np.float32).astype(float)
+    blank = Network.of(inputs, *shape.layers(x, outputs, last, rng))
+    return Uniform(0.8).apply(blank, x, x, rng), x

@@ -12,14 +12,32 @@ from support import need
 from fanin.data.read import read_file
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["data", "circuit", "hardware", "report", "tables", "tradeoff", "cli"]
+LAYERS = [
+    "data",
+    "circuit",
+    "hardware",
+    "report",
+    "training",
+    "networks",
+    "learning",
+    "tables",
+    "conversion",
+    "chip",
+    "memory",
+    "tradeoff",
+    "reproduce",
+    "cli",
+]
+FACADES = ["__init__", "__main__", "loading", "rules"]
 
 
 def examples(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("code", examples("docs/training.md"), ids=lambda code: code[:40])
+@pytest.mark.parametrize(
+    "code", examples("docs/training.md") + examples("docs/networks.md"), ids=lambda code: code[:40]
+)
 def test_training_examples_run(code, tmp_path, monkeypatch, capsys):
     need("iverilog")
     monkeypatch.chdir(tmp_path)
@@ -44,7 +62,7 @@ def test_image_recipes_give_files_that_fanin_reads(code, tmp_path, monkeypatch):
 
 def test_imports_point_one_way():
     package = ROOT / "src/fanin"
-    for path in set(package.rglob("*.py")) - {package / "__init__.py", package / "__main__.py"}:
+    for path in set(package.rglob("*.py")) - {package / f"{name}.py" for name in FACADES}:
         own = path.relative_to(package).parts[0]
         allowed = LAYERS[: LAYERS.index(own) + 1] if own in LAYERS else []
         imported = set(re.findall(r"(?:from|import) fanin\.(\w+)", path.read_text()))

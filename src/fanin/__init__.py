@@ -3,28 +3,41 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fanin.errors import FaninError
+from fanin.errors import FaninError as FaninError
 
 if TYPE_CHECKING:
-    from fanin.report.publish import synthesise, verify
-    from fanin.tables.estimators import TableClassifier, TableRegressor, load
-
-__all__ = ["FaninError", "TableClassifier", "TableRegressor", "load", "synthesise", "verify"]
+    from fanin import rules as rules
+    from fanin.conversion.convert import convert as convert
+    from fanin.learning.estimators import NetworkClassifier as NetworkClassifier
+    from fanin.learning.estimators import NetworkRegressor as NetworkRegressor
+    from fanin.loading import load as load
+    from fanin.report.publish import synthesise as synthesise
+    from fanin.report.publish import verify as verify
+    from fanin.tables.estimators import TableClassifier as TableClassifier
+    from fanin.tables.estimators import TableRegressor as TableRegressor
 
 # Imported on first use, so that `fanin --help` does not wait for NumPy.
 _HOMES = {
-    "TableClassifier": "fanin.tables.estimators",
-    "TableRegressor": "fanin.tables.estimators",
-    "load": "fanin.tables.estimators",
-    "synthesise": "fanin.report.publish",
-    "verify": "fanin.report.publish",
+    "TableClassifier": "tables.estimators",
+    "TableRegressor": "tables.estimators",
+    "NetworkClassifier": "learning.estimators",
+    "NetworkRegressor": "learning.estimators",
+    "convert": "conversion.convert",
+    "load": "loading",
+    "synthesise": "report.publish",
+    "verify": "report.publish",
 }
+
+__all__ = ["FaninError", "rules"]
+__all__ += list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "rules":
+        return import_module("fanin.rules")
     if name not in _HOMES:
         raise AttributeError(f"module 'fanin' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"fanin.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -10,7 +10,7 @@ from fanin import FaninError
 from fanin.data import labels
 from fanin.data.dataset import Dataset, Text
 from fanin.data.read import read_file
-from fanin.tables.job import Source, read_job
+from fanin.training.job import Source, read_job
 
 
 def understood(path, **options):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax
 
-from fanin.tables.material.rows import Rows, canonical, hold_out
 from fanin.tables.network import Tables
 from fanin.tables.search.board import Board, transpose, vote_change
 from fanin.tables.search.losses import CrossEntropy, SquaredError
@@ -18,6 +17,7 @@ from fanin.tables.search.refit import (
     refit_votes,
 )
 from fanin.tables.search.sampling import draw_rows, needy_rows
+from fanin.training.rows import Rows, canonical, hold_out
 
 SEARCH = Search(fan_in=6, swaps=6, phase=0.3)
 

@@ -16,7 +16,7 @@ from fanin.data.frames import from_frame
 from fanin.data.infer import infer_port
 from fanin.tables.material import distort, supply
 from fanin.tables.material.jitter import jitter
-from fanin.tables.material.rows import Rows
+from fanin.training.rows import Rows
 from fanin.workers import Workers
 
 QUICK = {"effort": "quick", "random_state": 0}

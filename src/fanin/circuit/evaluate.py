@@ -1,11 +1,12 @@
 """Running a circuit on many rows at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from fanin.arrays import Array
-from fanin.circuit.graph import MOST_TABLE_INPUTS, Circuit, Table, Test
+from fanin.circuit.arithmetic import Arithmetic
+from fanin.circuit.graph import MOST_TABLE_INPUTS, Circuit, Sum, Table, Test
 from fanin.circuit.planes import TestBank, accumulate, look_up, plane_words
 from fanin.errors import FaninError
 from fanin.workers import ONE_THREAD, Workers
@@ -28,16 +29,12 @@ class Evaluator:
         for row, table in zip(self._pins, tables.values(), strict=True):
             row[: len(table.sources)] = [plane_of[source] for source in table.sources]
         self._entries = np.array([table.entries for table in tables.values()], np.uint64)
-        self._biases = np.array([[total.bias] for total in circuit.sums], np.int64)
-        self._terms = []
-        for total in circuit.sums:
-            terms = [
-                (plane_of[source], shift)
-                for source, weight in zip(total.sources, total.weights, strict=True)
-                for shift in range(weight.bit_length())
-                if weight >> shift & 1
-            ]
-            self._terms.append(tuple(np.array(terms, np.int64).reshape(-1, 2).T.copy()))
+        self._votes = {
+            row: _votes_of(total, plane_of)
+            for row, index in enumerate(circuit.sums)
+            if isinstance(total := circuit.nodes[index], Sum)
+        }
+        self._arithmetic = Arithmetic(circuit, plane_of)
 
     def _planes(self, words: Array) -> Array:
         if words.ndim != 2 or words.shape[1] != len(self.circuit.inputs):
@@ -58,12 +55,15 @@ class Evaluator:
         self, words_at: Callable[[slice], Array], count: int, workers: Workers
     ) -> Array:
         """Like `sums`, for `count` rows whose words are fetched a slice at a time."""
-        sums = np.repeat(self._biases, count, axis=1)
+        sums = np.empty((len(self.circuit.sums), count), np.int64)
 
         def add_up(rows: slice) -> None:
-            planes = self._planes(words_at(rows))
-            for (sources, shifts), totals in zip(self._terms, sums, strict=True):
-                accumulate(planes, sources, shifts, totals[rows])
+            words = words_at(rows)
+            planes = self._planes(words)
+            for row, (bias, sources, shifts) in self._votes.items():
+                sums[row, rows] = bias
+                accumulate(planes, sources, shifts, sums[row, rows])
+            self._arithmetic.run(words, planes, sums[:, rows])
 
         workers.over_rows(add_up, count, _CHUNK_ROWS)
         return sums.T
@@ -71,3 +71,15 @@ class Evaluator:
     def answers(self, sums: Array) -> Array:
         """What `out_data` holds for each row of `sums`."""
         return np.asarray(sums.argmax(axis=1)) if self.circuit.classifies else sums[:, 0]
+
+
+def _votes_of(total: Sum, plane_of: Mapping[int, int]) -> tuple[int, Array, Array]:
+    """The bias, and a plane and a shift for each bit of each weight."""
+    terms = [
+        (plane_of[source], shift)
+        for source, weight in zip(total.sources, total.weights, strict=True)
+        for shift in range(weight.bit_length())
+        if weight >> shift & 1
+    ]
+    planes, shifts = np.array(terms, np.int64).reshape(-1, 2).T.copy()
+    return total.bias, planes, shifts

@@ -4,28 +4,70 @@ from typing import Any
 import click
 
 from fanin.cli.console import showing_progress
-from fanin.cli.options import PATH, training_options, verify_option
+from fanin.cli.options import (
+    PATH,
+    bits_option,
+    choice,
+    pick,
+    refuse_given,
+    training_options,
+    verify_option,
+    whole_numbers,
+)
+
+_FOR_NETWORKS = ("hidden", "activation", "rule", "bits")
+_FOR_TABLES = ("augment", "effort", "false_positive_rate", "positive")
 
 
 @click.command("build")
 @click.option("-o", "--output", type=PATH, required=True, help="The folder for the design.")
 @click.option("--luts", type=int, help="A cap on the whole design. [default: while area helps]")
 @training_options
+@click.option(
+    "--model",
+    type=choice("tables", "network"),
+    default="tables",
+    show_default=True,
+    help="Look-up tables, or a quantised layered network. There, --fan-in limits its units.",
+)
+@click.option(
+    "--hidden",
+    default="16",
+    show_default=True,
+    metavar="N,N,...",
+    callback=lambda _, __, text: whole_numbers(text),
+    help="A network's hidden layers.",
+)
+@click.option("--activation", help="Of its hidden units: relu, logistic, tanh, ...")
+@click.option("--rule", default="backprop", show_default=True, help="Its learning rule.")
+@bits_option
 @verify_option
-def command(output: Path, simulate: bool, **given: Any) -> None:
+def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
     """Train on DATA and write verified Verilog.
 
     DATA is a CSV, TSV, xlsx, Parquet or .npz file.
     """
+    if model == "tables":
+        refuse_given(_FOR_NETWORKS, "is for --model network")
+    else:
+        refuse_given(_FOR_TABLES, "is for --model tables")
     from fanin.cli import steps
     from fanin.hardware.folder import DesignFolder
+    from fanin.hardware.interface import Style
     from fanin.tables.fit import fit
-    from fanin.tables.job import split_arguments
+    from fanin.tables.options import Options
 
-    folder = DesignFolder(output)
+    folder, style = DesignFolder(output), pick(Style, given)
     folder.check_replaceable()
-    source, options, style = split_arguments(given)
     with showing_progress():
-        job = steps.read(source, style)
-        report = job.write(fit(job.examples, options), folder)
-        steps.hand_over(folder, report, simulate)
+        if model == "tables":
+            options, job = pick(Options, given), steps.read(given)
+            fitted = fit(job.examples, options)
+        else:
+            from fanin.learning.fit import Recipe
+            from fanin.learning.handover import build_network
+
+            options, recipe = pick(Options, given | {"fan_in": None}), pick(Recipe, given)
+            job = steps.read(given)
+            fitted = build_network(job, recipe, given["bits"], options.target, options.luts)
+        steps.hand_over(folder, job.write(fitted, folder, style), simulate)

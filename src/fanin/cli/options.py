@@ -1,18 +1,21 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from functools import reduce
+from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
+Kind = TypeVar("Kind")
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(path_type=Path)
 
 
-def _choice(*names: str) -> click.Choice[str]:
+def choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
 
 
@@ -29,15 +32,28 @@ def _rate(_: click.Context, __: click.Parameter, text: str | None) -> float | No
     return float(click.FLOAT(text.removesuffix("%"))) / (100 if text.endswith("%") else 1)
 
 
+seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+jobs_option = click.option(
+    "--jobs",
+    type=int,
+    default=-1,
+    help="Cores to use. The result does not depend on it. [default: all]",
+)
+family_option = click.option(
+    "--family", metavar="xc7|ecp5|ice40", help="The FPGA family. [default: xc7]"
+)
+bits_option = click.option(
+    "--bits", type=int, default=8, show_default=True, help="Of each weight and hidden value."
+)
+
 _DATA_OPTIONS = (
-    click.argument("data", type=PATH),
     click.option(
         "--label", metavar="COL", help="The column to predict. [default: label, class or target]"
     ),
     click.option(
         "--test", type=PATH, help="Rows to report accuracy on. They never steer training."
     ),
-    click.option("--task", type=_choice("classify", "regress"), help="[default: from the labels]"),
+    click.option("--task", type=choice("classify", "regress"), help="[default: from the labels]"),
     click.option(
         "--format",
         "formats",
@@ -48,13 +64,9 @@ _DATA_OPTIONS = (
         "* stands for every number column.",
     ),
     click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out."),
-    click.option(
-        "--balance", is_flag=True, help="Give rare classes as much weight as common ones."
-    ),
 )
 
-_TRAINING_OPTIONS = (
-    click.option("--family", metavar="xc7|ecp5|ice40", help="The FPGA family. [default: xc7]"),
+_TABLE_OPTIONS = (
     click.option(
         "--fan-in", type=int, metavar="K", help="In place of a family: plain K-input tables."
     ),
@@ -69,15 +81,16 @@ _TRAINING_OPTIONS = (
     ),
     click.option("--augment", is_flag=True, help="Also train on distorted copies of images."),
     click.option(
-        "--effort", type=_choice("quick", "normal", "thorough"), default="normal", show_default=True
+        "--balance", is_flag=True, help="Give rare classes as much weight as common ones."
     ),
-    click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True),
+)
+
+_EFFORT_OPTIONS = (
     click.option(
-        "--jobs",
-        type=int,
-        default=-1,
-        help="Cores to use. The result does not depend on it. [default: all]",
+        "--effort", type=choice("quick", "normal", "thorough"), default="normal", show_default=True
     ),
+    seed_option,
+    jobs_option,
 )
 
 
@@ -98,6 +111,28 @@ _STYLE_OPTIONS = (
 )
 
 
+def pick(kind: type[Kind], given: Mapping[str, Any]) -> Kind:
+    """A dataclass made from those of the options `given` that are its fields."""
+    names = signature(kind).parameters
+    return kind(**{name: value for name, value in given.items() if name in names})
+
+
+def refuse_given(names: Collection[str], reason: str) -> None:
+    """An option that would be silently ignored is an error."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = option.name or ""
+        if name in names and context.get_parameter_source(name) != ParameterSource.DEFAULT:
+            raise click.UsageError(f"{option.opts[0]} {reason}.")
+
+
+def whole_numbers(text: str) -> list[int]:
+    words = text.replace(",", " ").split()
+    if not all(word.isdecimal() and word.isascii() and len(word) < 10 for word in words):
+        raise click.BadParameter(f"write whole numbers such as 200,400,800, not {text!r}.")
+    return list(map(int, words))
+
+
 def _together(*options: _Decorator) -> _Decorator:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
@@ -106,4 +141,13 @@ verify_option = click.option(
     "--verify/--no-verify", "simulate", default=True, help="Simulate the result. [default: verify]"
 )
 style_options = _together(*_STYLE_OPTIONS)
-training_options = _together(*_DATA_OPTIONS, *_TRAINING_OPTIONS, *_STYLE_OPTIONS)
+reading_options = _together(*_DATA_OPTIONS)
+effort_options = _together(*_EFFORT_OPTIONS)
+training_options = _together(
+    click.argument("data", type=PATH),
+    reading_options,
+    family_option,
+    *_TABLE_OPTIONS,
+    effort_options,
+    style_options,
+)

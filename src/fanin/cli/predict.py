@@ -12,19 +12,22 @@ from fanin.cli.options import PATH
 @click.argument("model_path", metavar="MODEL", type=PATH)
 @click.argument("data", type=PATH)
 def command(model_path: Path, data: Path) -> None:
-    """Print the hardware's answer for each row of DATA, as CSV.
+    """Print the model's answer for each row of DATA, as CSV.
 
     MODEL is a model.npz, or the folder that holds it.
     """
     import numpy as np
 
     from fanin.circuit.model import Classes
-    from fanin.circuit.model_file import load_model
     from fanin.data.dataset import cell_text
     from fanin.data.read import read_file
+    from fanin.errors import FaninError
+    from fanin.networks.model import load_either
 
-    model = load_model(model_path)
+    model = load_either(model_path)
     answers = model.predict(read_file(data, model.port.category_names).table, jobs=-1)
+    if answers.ndim > 1:
+        raise FaninError("This network gives several numbers a row. Use fanin.load in Python.")
     distinct, codes = np.unique(answers, return_inverse=True)
     if isinstance(model.output, Classes):
         cells = [str(model.output.names[index]) for index in distinct]

@@ -1,20 +1,23 @@
 """The first and last steps of the commands that train."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from fanin.cli.console import notify
+from fanin.cli.options import pick
 from fanin.hardware.folder import DesignFolder
 from fanin.hardware.interface import Style
 from fanin.hardware.simulate import NoSimulatorError
 from fanin.report import summary
 from fanin.report.publish import verify
-from fanin.tables.job import Job, Source, read_job
+from fanin.training.job import Job, Source, read_job
 
 
-def read(source: Source, style: Style) -> Job:
-    job = read_job(source, style)
+def read(given: Mapping[str, Any]) -> Job:
+    job = read_job(pick(Source, given))
+    pick(Style, given).check_suits(job.examples.classes is not None)
     click.echo(summary.row("Data", job.description))
     click.echo(summary.describe_columns(job.reading))
     notify(job.notices)

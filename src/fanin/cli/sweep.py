@@ -4,14 +4,11 @@ from typing import Any
 import click
 
 from fanin.cli.console import showing_progress
-from fanin.cli.options import PATH, training_options
+from fanin.cli.options import PATH, pick, training_options, whole_numbers
 
 
 def _budgets(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[int]:
-    words = ",".join(values).replace(",", " ").split()
-    if not all(word.isdecimal() and word.isascii() and len(word) < 10 for word in words):
-        raise click.BadParameter(f"write whole numbers such as 200,400,800, not {values[-1]!r}.")
-    return sorted(set(map(int, words)))
+    return sorted(set(whole_numbers(",".join(values))))
 
 
 def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
@@ -62,19 +59,20 @@ def command(
     from fanin.cli import steps
     from fanin.errors import FaninError
     from fanin.folder import OutputFolder
+    from fanin.hardware.interface import Style
     from fanin.report import summary
     from fanin.report.front import front_table
-    from fanin.tables.job import split_arguments
+    from fanin.tables.options import Options
     from fanin.tradeoff.runners import start_runner
     from fanin.tradeoff.search import explore
     from fanin.tradeoff.study import Study
 
     OutputFolder(output).check_replaceable()
-    source, options, style = split_arguments(given)
+    options, style = pick(Options, given), pick(Style, given)
     with showing_progress():
-        job = steps.read(source, style)
+        job = steps.read(given)
         with start_runner(job.examples, options.jobs, scheduler) as runner:
-            study = Study.open(output, job, options, seeds, budgets, runner)
+            study = Study.open(output, job, options, style, seeds, budgets, runner)
             chosen = explore(study, budgets, accuracy)
         click.echo(front_table(study.save(accuracy, chosen)))
         click.echo(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -46,9 +46,7 @@ def infer_port(
     data: Dataset, formats: Mapping[str, str] | None = None, ignore: Collection[str] = ()
 ) -> Reading:
     """`formats` maps a column name, or "*" for all number columns, to "s16.4" or "category"."""
-    formats = dict(formats or {})
-    default = Format.parse(formats.pop("*")) if "*" in formats else None
-    stated = {data.find(name, "Name one of them in the format."): f for name, f in formats.items()}
+    default, stated = _stated_formats(data, formats)
     skipped = {data.find(name, "Name one of them to ignore.") for name in ignore}
     shared = _matrix_formats(data, default)
     fields, ignored, notices = [], {}, []
@@ -69,6 +67,35 @@ def infer_port(
     return Reading(
         Port(tuple(fields), positions, len(data.names), data.has_header), ignored, notices
     )
+
+
+def formats_for(port: Port, data: Dataset, formats: Mapping[str, str] | None = None) -> Port:
+    """`port`, with each number's word as stated in `formats`, or else inferred from `data`."""
+    values = port.values(data)
+    numbers = [index for index, field in enumerate(port.fields) if field.categories is None]
+    columns = [
+        np.where(values[:, port.flags[i]], np.nan, values[:, i])
+        if i in port.flags
+        else values[:, i]
+        for i in numbers
+    ]
+    names = tuple(port.fields[index].name for index in numbers)
+    table, fields = Dataset(names, columns, data.source), list(port.fields)
+    default, stated = _stated_formats(table, formats)
+    for column, index in enumerate(numbers):
+        word = _infer_field(table, column, stated.get(column), default, []).format
+        fields[index] = replace(fields[index], format=word)
+    return replace(port, fields=tuple(fields))
+
+
+def _stated_formats(
+    data: Dataset, formats: Mapping[str, str] | None
+) -> tuple[Format | None, dict[int, str]]:
+    """The format for "*", and those of single columns."""
+    formats = dict(formats or {})
+    default = Format.parse(formats.pop("*")) if "*" in formats else None
+    remedy = "Name one of them in the format."
+    return default, {data.find(name, remedy): word for name, word in formats.items()}
 
 
 def _matrix_formats(data: Dataset, default: Format | None) -> list[Format] | None:

@@ -92,10 +92,28 @@ class Port:
 
         return words_at
 
-    def _encode_columns(self, data: Dataset, columns: tuple[int, ...]) -> Array:
-        words = np.zeros((len(self.formats), len(data)), self.dtype)
+    def values(self, data: Dataset) -> Array:
+        """Like `encode`, but numbers stay as they are instead of becoming words."""
+        columns, matrix = self._locate(data), data.cells
+        if isinstance(matrix, np.ndarray) and self._only_numbers:
+            matrix = matrix if columns == tuple(range(len(data.names))) else matrix[:, columns]
+            if matrix.dtype.kind != "f" or np.isfinite(matrix).all():
+                return matrix
+        return self._encode_columns(data, columns, as_words=False)
+
+    def values_of(self, words: Array) -> Array:
+        """The numbers that rows of words stand for."""
+        return words if (self._scales == 1).all() else np.asarray(words / self._scales)
+
+    def _encode_columns(
+        self, data: Dataset, columns: tuple[int, ...], as_words: bool = True
+    ) -> Array:
+        words = np.zeros((len(self.formats), len(data)), self.dtype if as_words else float)
         for index, column in enumerate(columns):
-            words[index], missing = self._encode_column(data, column, index)
+            values, missing = self._read_column(data, column, index)
+            if as_words and self.fields[index].categories is None:
+                values = self._quantise(values[:, None], slice(index, index + 1))[0][:, 0]
+            words[index] = values
             if index in self.flags:
                 words[self.flags[index]] = missing
             elif missing.any():
@@ -150,13 +168,12 @@ class Port:
             finite &= _floor_and_saturate(numbers, scale, low, high, words[start : start + size])
         return words, finite
 
-    def _encode_column(self, data: Dataset, column: int, index: int) -> tuple[Array, Array]:
+    def _read_column(self, data: Dataset, column: int, index: int) -> tuple[Array, Array]:
         categories = self.fields[index].categories
         if categories is None:
             values = numbers_in(data, column)
             missing = np.isnan(values)
-            known = np.where(missing, 0, values)[:, None]
-            return self._quantise(known, slice(index, index + 1))[0][:, 0], missing
+            return np.where(missing, 0, values), missing
         text, spellings = as_text(data.column(column)), Spellings(categories)
         indices = np.full(len(text.values), -1)
         for code, value in enumerate(text.values):

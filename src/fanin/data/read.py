@@ -1,7 +1,6 @@
 """One entry point for every kind of data file."""
 
 import zipfile
-import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,21 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from fanin import limits
+from fanin.archive import ARCHIVE_ERRORS
 from fanin.data.dataset import Dataset, Text, cell_text
 from fanin.data.header import SAMPLE_ROWS, Header, find_header
 from fanin.data.spelling import Spellings
 from fanin.errors import FaninError, listing, missing_extra
-
-# What a damaged zip archive, or a damaged array inside one, can raise.
-ARCHIVE_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    ValueError,
-    RuntimeError,
-    MemoryError,
-)
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import TypeVar, assert_never
+from itertools import accumulate, starmap
+from typing import TypeVar
 
-from fanin.circuit.graph import Argmax, AtLeast, Bit, Circuit, Input, Node, OneOf, Sum, Table
+from fanin.circuit.graph import AtLeast, Bit, Circuit, Node, OneOf, Sum, Table, Word
 from fanin.circuit.model import Classes, Model
 from fanin.data.fields import width_for, word_range
+from fanin.hardware.c_words import WordProgram
 from fanin.hardware.text import render
 
 # C99 promises no longer string literal, and -pedantic says so.
@@ -34,22 +35,28 @@ def write_c(model: Model, name: str = "fanin") -> str:
     circuit = model.circuit
     ranges = [word_range(word.width, word.signed) for word in circuit.inputs]
     word_type = _integer_type(end for ends in ranges for end in ends)
-    # A weight can be larger than any total, when the bias is negative.
-    sum_type = _integer_type(n for total in circuit.sums for n in (*total.range, *total.weights))
     # Bit 0 stays off, for the spare pins of small tables.
     order = sorted((kind, i) for i, node in enumerate(circuit.nodes) if (kind := _turn(node)))
     place = {index: rank for rank, (_, index) in enumerate(order, 1)}
     tables = _nodes(circuit, Table)
+    # Either every sum counts votes in one loop, or all go through the arithmetic on words.
+    program = (
+        WordProgram(circuit, place) if any(isinstance(n, Word) for n in circuit.nodes) else None
+    )
+    votes = [total for i in circuit.sums if isinstance(total := circuit.nodes[i], Sum)]
+    # A weight can be larger than any total, when the bias is negative.
+    sum_type = _integer_type([*circuit.sum_range, *(w for total in votes for w in total.weights)])
     pins = max([1, *(len(table.sources) for table in tables)])
     table_bytes = _bytes_for(1 << pins)
     arrays = [
         *_test_arrays(circuit),
         *_table_arrays(tables, place, pins, table_bytes),
-        *_sum_arrays(circuit.sums, place),
+        *(starmap(Constants, program.arrays.items()) if program else _sum_arrays(votes, place)),
     ]
     tested = any(isinstance(node, Bit | AtLeast | OneOf) for node in circuit.nodes)
     # Words that fill their type, as pixels do, cannot be out of range.
-    if tested and any(_type_name(word.width, word.signed) != word_type for word in circuit.inputs):
+    narrow = any(_type_name(word.width, word.signed) != word_type for word in circuit.inputs)
+    if narrow and (tested or program):
         lows, highs = zip(*ranges, strict=True)
         arrays += [Constants("least", lows), Constants("greatest", highs)]
     output = model.output
@@ -69,6 +76,7 @@ def write_c(model: Model, name: str = "fanin") -> str:
         # C has no empty arrays, so the template leaves out the code for those that are absent.
         arrays={array.name: array for array in arrays if array.values},
         tested=tested,
+        program=program,
         tables=len(tables),
         pins=pins,
         table_bytes=table_bytes,
@@ -78,18 +86,7 @@ def write_c(model: Model, name: str = "fanin") -> str:
 
 def _turn(node: Node) -> int | None:
     """Which of the template's loops works out this node's bit, if it has one."""
-    match node:
-        case Bit():
-            return 1
-        case AtLeast():
-            return 2
-        case OneOf():
-            return 3
-        case Table():
-            return 4
-        case Input() | Sum() | Argmax():
-            return None
-    assert_never(node)
+    return {Bit: 1, AtLeast: 2, OneOf: 3, Table: 4}.get(type(node))
 
 
 def _nodes(circuit: Circuit, kind: type[Kind]) -> list[Kind]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from functools import cache
+from heapq import heappop, heappush
+from itertools import count
 
 from fanin.hardware.counter_plan import Step, plan, slots
 from fanin.hardware.families import Family
@@ -19,22 +21,20 @@ def weighted_sum(
     terms = [(net, weight) for net, weight in terms if net > ONE]
     most = bias + sum(weight for _, weight in terms)
     columns = width if bias < 0 else min(width, most.bit_length())
-    # Each column lists (how many steps deep, net). Taking the shallowest first keeps a tree.
+    # Each column queues (how many steps deep, turn, net). Taking the shallowest keeps a tree.
+    turn = count()
     heap = [
-        [(0, net) for net, weight in [*terms, (ONE, bias)] if weight >> place & 1]
+        [(0, next(turn), net) for net, weight in [*terms, (ONE, bias)] if weight >> place & 1]
         for place in range(columns)
     ]
     for step in plan(tuple(map(len, heap)), family):
-        taken = []
-        for column, count in zip(heap[step.column :], step.takes, strict=False):
-            column.sort(key=lambda bit: bit[0])
-            taken.append(column[:count])
-            del column[:count]
-        depth = 1 + max(depth for bits in taken for depth, _ in bits)
-        outputs = _add(netlist, step, [[net for _, net in bits] for bits in taken])
+        columns_taken = zip(heap[step.column :], step.takes, strict=False)
+        taken = [[heappop(column) for _ in range(bits)] for column, bits in columns_taken]
+        depth = 1 + max(bit[0] for bits in taken for bit in bits)
+        outputs = _add(netlist, step, [[net for *_, net in bits] for bits in taken])
         for column, net in zip(heap[step.column :], outputs, strict=False):
-            column.append((depth, net))
-    return [column[0][1] if column else ZERO for column in heap] + [ZERO] * (width - columns)
+            heappush(column, (depth, next(turn), net))
+    return [column[0][2] if column else ZERO for column in heap] + [ZERO] * (width - columns)
 
 
 def _add(netlist: Netlist, step: Step, taken: list[list[Net]]) -> list[Net]:

@@ -8,7 +8,6 @@ from typing import Literal
 from fanin import limits
 from fanin.circuit.graph import Circuit
 from fanin.errors import FaninError
-from fanin.hardware.lower import sum_width
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,8 @@ class Interface:
             latency,
             sums_stage,
             score_count=len(circuit.sums) if scores else 0,
-            score_width=sum_width(circuit),
-            signed_scores=any(total.bias < 0 for total in circuit.sums),
+            score_width=circuit.sum_width,
+            signed_scores=circuit.sum_range[0] < 0,
             signed_output=not circuit.classifies,
         )
 

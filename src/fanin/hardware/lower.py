@@ -3,32 +3,31 @@
 from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 
-from fanin.circuit.graph import AtLeast, Bit, Circuit, OneOf, Table, Test
-from fanin.data.fields import width_for
+from fanin.circuit.graph import AtLeast, Bit, Circuit, OneOf, Sum, Table, Test, Word
 from fanin.hardware.argmax import argmax
 from fanin.hardware.compare import at_least
-from fanin.hardware.counters import weighted_sum
 from fanin.hardware.families import Family
 from fanin.hardware.merge import merge_luts
-from fanin.hardware.netlist import FIRST_INPUT, ZERO, Net, Netlist
+from fanin.hardware.netlist import FIRST_INPUT, Net, Netlist
+from fanin.hardware.words import extended, lower_word
 
 
 def lower(circuit: Circuit, family: Family, input_names: Sequence[str] = ()) -> Netlist:
     """The netlist's area is the design's LUT count. `input_names` only label its nets."""
     netlist = Netlist(family.fan_in, circuit.input_width)
     bits = _lower_bits(netlist, circuit, input_names)
-    netlist.part = "counters"
-    width = sum_width(circuit)
-    for total in circuit.sums:
-        terms = zip((bits[source] for source in total.sources), total.weights, strict=True)
-        word = weighted_sum(netlist, terms, total.bias, total.width, family)
-        netlist.sums.append(word + [word[-1] if total.bias < 0 else ZERO] * (width - len(word)))
+    words = dict(enumerate(_input_words(circuit))) | {i: [net] for i, net in bits.items()}
+    for index, node in enumerate(circuit.nodes):
+        if isinstance(node, Sum | Word):
+            words[index] = lower_word(netlist, circuit, index, words, family)
+    for index in circuit.sums:
+        netlist.sums.append(extended(words[index], circuit.ranges[index], circuit.sum_width))
     netlist.part = "argmax"
     scores = netlist.sums
     if not circuit.classifies:
         netlist.answer = scores[0]
         return merge_luts(netlist)
-    if any(total.bias < 0 for total in circuit.sums):
+    if circuit.sum_range[0] < 0:
         scores = [[*word[:-1], netlist.gate(lambda sign: not sign, word[-1])] for word in scores]
     netlist.answer = argmax(netlist, scores)
     return merge_luts(netlist)
@@ -37,19 +36,11 @@ def lower(circuit: Circuit, family: Family, input_names: Sequence[str] = ()) -> 
 def encoder_area(circuit: Circuit, family: Family) -> int:
     """The most that the encoder can cost while the voting tables read no new signal."""
     netlist = Netlist(family.fan_in, circuit.input_width)
-    voters = {source for total in circuit.sums for source in total.sources}
+    voters = _voters(circuit)
     tables = [node for index in voters if isinstance(node := circuit.nodes[index], Table)]
     bits = _lower_bits(netlist, circuit, (), skip=voters)
     netlist.answer = [bits[source] for table in tables for source in table.sources]
     return merge_luts(netlist).area
-
-
-def sum_width(circuit: Circuit) -> int:
-    """The width of every word in `Netlist.sums`. They are signed if any sum can be negative."""
-    if not circuit.classifies:
-        return circuit.output_width
-    lows, highs = zip(*(total.range for total in circuit.sums), strict=True)
-    return width_for(min(lows), max(highs))
 
 
 def lower_test(netlist: Netlist, test: Test, word: Sequence[Net], signed: bool) -> Net:
@@ -62,13 +53,22 @@ def lower_test(netlist: Netlist, test: Test, word: Sequence[Net], signed: bool) 
             return netlist.table(word, sum(1 << value for value in set(test.values)))
 
 
+def _input_words(circuit: Circuit) -> list[Sequence[Net]]:
+    edges = accumulate((word.width for word in circuit.inputs), initial=FIRST_INPUT)
+    return [range(low, high) for low, high in pairwise(edges)]
+
+
+def _voters(circuit: Circuit) -> dict[int, int]:
+    """Each bit that a Sum reads, and that sum's number."""
+    totals = enumerate(circuit.nodes[index] for index in circuit.sums)
+    return {s: unit for unit, total in totals if isinstance(total, Sum) for s in total.sources}
+
+
 def _lower_bits(
     netlist: Netlist, circuit: Circuit, names: Sequence[str], skip: Collection[int] = ()
 ) -> dict[int, Net]:
     """The net of each test and table. Tables that no sum reads count as encoder."""
-    edges = accumulate((word.width for word in circuit.inputs), initial=FIRST_INPUT)
-    words = [range(low, high) for low, high in pairwise(edges)]
-    voters = {s: unit for unit, total in enumerate(circuit.sums) for s in total.sources}
+    words, voters = _input_words(circuit), _voters(circuit)
     bits: dict[int, Net] = {}
     for index, node in enumerate(circuit.nodes):
         netlist.part = "tables" if isinstance(node, Table) and index in voters else "encoder"

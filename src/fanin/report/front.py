@@ -1,8 +1,9 @@
 """The results of a sweep, as a table and as a plot."""
 
-import io
 from collections.abc import Mapping
 from typing import Any
+
+from fanin.report.figures import new_figure, png_bytes
 
 
 def front_table(results: Mapping[str, Any]) -> str:
@@ -25,11 +26,9 @@ def front_table(results: Mapping[str, Any]) -> str:
 
 def front_plot(results: Mapping[str, Any]) -> bytes:
     """A PNG of accuracy against area."""
-    from matplotlib.figure import Figure
     from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
-    figure = Figure(figsize=(7, 4.2), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = new_figure("LUTs, whole design", "R²")
 
     def draw(rows: list[Any], key: str, style: str, **look: Any) -> None:
         axes.plot([max(row["luts"], 1) for row in rows], [row[key] for row in rows], style, **look)
@@ -43,15 +42,12 @@ def front_plot(results: Mapping[str, Any]) -> bytes:
         axes.axhline(results["wanted"], color="C2", linestyle=":", label="wanted")
     if results["chosen"] is not None:
         draw([results["chosen"]], "held_out", "*", color="C2", markersize=14, label="chosen")
-    axes.set(xscale="log", xlabel="LUTs, whole design", ylabel="R²")
+    axes.set_xscale("log")
     if results["measure"] == "accuracy":
         axes.set_ylabel("Accuracy")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=130, metadata={"Software": None})
-    return picture.getvalue()
+    return png_bytes(figure)

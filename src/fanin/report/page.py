@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from fanin.report import layout, pictures
+from fanin.report.summary import describe_conversion
 
 _LONGEST_NAME = 60
 
@@ -51,4 +52,5 @@ def _environment() -> jinja2.Environment:
         "percent": lambda share, places=2: f"{share:.{places}%}",
     }
     environment.globals |= {"layout": layout, "pictures": pictures}
+    environment.globals["describe_conversion"] = describe_conversion
     return environment

@@ -24,7 +24,7 @@ from fanin.report.page import page_bytes
 _PAGE = "report.html"
 _TRAINING_FACTS = (
     *("budget", "training", "held_out", "test"),
-    *("ignored", "image_shape", "operating_point"),
+    *("ignored", "image_shape", "operating_point", "network", "conversion"),
 )
 
 

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fanin.data.fields import Field
@@ -56,6 +56,8 @@ def describe_design(report: Mapping[str, Any]) -> str:
         lines.append(row("Test", _score(report["test"], "rows")))
     if (judged := report.get("test") or report.get("held_out")) and "recall" in judged:
         lines.append(row("Recall", _recall(report["classes"], judged["recall"])))
+    if change := report.get("conversion"):
+        lines.append(row("Converted", describe_conversion(change, "classes" in report)))
     if point := report.get("operating_point"):
         lines.append(row("Threshold", _operating_point(point)))
     parts = ", ".join(f"{part} {area:,}" for part, area in report["luts_by_part"].items())
@@ -70,6 +72,20 @@ def describe_design(report: Mapping[str, Any]) -> str:
         text = f"{stream['top']} takes a row in {beats} of {stream['beat_width']:,} bits"
         lines.append(row("Stream", f"{text}. Its own area comes on top; fanin synth counts it."))
     return "\n".join(lines)
+
+
+def describe_conversion(change: Mapping[str, Any], classifies: bool) -> str:
+    before, after = change["before"], change["after"]
+    if classifies:
+        scores = f"{after:.2%} against {before:.2%} ({100 * (after - before):+.2f} points)"
+    else:
+        scores = f"R2 {after:.4f} against {before:.4f} ({after - before:+.4f})"
+    return f"the hardware scores {scores} for the network in floats, on the {change['rows']} rows"
+
+
+def describe_network(sizes: Sequence[int], fan_in: int) -> str:
+    layers = "-".join(map(str, sizes))
+    return row("Network", f"{layers} units, each with at most {fan_in:,} inputs")
 
 
 def describe_synthesis(result: Synthesis, report: Mapping[str, Any]) -> str:

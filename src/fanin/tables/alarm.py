@@ -13,8 +13,8 @@ from fanin.circuit.evaluate import Evaluator
 from fanin.data.dataset import Dataset, Text
 from fanin.data.labels import Label, match_classes
 from fanin.errors import FaninError, listing
-from fanin.tables.material.rows import Rows
 from fanin.tables.trainer import Trainer
+from fanin.training.rows import Rows
 
 # The chance that the true rate is over the stated one after all.
 _RISK = 0.05

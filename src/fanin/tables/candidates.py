@@ -13,7 +13,7 @@ from fanin.circuit.graph import AtLeast, Bit, OneOf, Test
 from fanin.circuit.planes import TestBank, plane_words
 from fanin.data.fields import Format
 from fanin.data.port import Port
-from fanin.tables.material.rows import Rows
+from fanin.training.rows import Rows
 
 # Candidate 0 is always on. It stands on the pins that a table does not use.
 OPEN_PIN = 0

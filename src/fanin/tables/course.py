@@ -10,11 +10,11 @@ from fanin.tables.budget import least_area
 from fanin.tables.judge import judge
 from fanin.tables.material.distort import distorted
 from fanin.tables.material.jitter import jitter
-from fanin.tables.material.rows import Rows
 from fanin.tables.material.supply import Supply, in_turn
 from fanin.tables.material.teachers import School, Teacher, mistakes, schools
 from fanin.tables.options import Options
 from fanin.tables.trainer import Problem, Recipe, Trainer
+from fanin.training.rows import Rows
 from fanin.workers import Workers
 
 

@@ -1,45 +1,24 @@
 """The entry point of training: from labelled words to a model within a budget."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy.linalg  # noqa: F401 (loads the BLAS whose threads `fit` limits)
 from threadpoolctl import threadpool_limits
 
-from fanin import limits
 from fanin.circuit.model import Classes, Model, Quantity
-from fanin.data.labels import Label
-from fanin.data.port import Port
 from fanin.errors import FaninError
 from fanin.report.metrics import measure
 from fanin.tables.alarm import Alarm
 from fanin.tables.budget import least_area
 from fanin.tables.candidates import list_candidates
 from fanin.tables.course import Course
-from fanin.tables.material.rows import Rows, canonical, hold_out
 from fanin.tables.options import Options
 from fanin.tables.tasks import Classification, Regression, Task
 from fanin.tables.trainer import Problem, Trainer
+from fanin.training.examples import Examples, Fitted
+from fanin.training.rows import Rows, canonical, hold_out
 from fanin.workers import start_workers
-
-
-@dataclass(frozen=True)
-class Examples:
-    port: Port
-    rows: Rows
-    # None for regression.
-    classes: tuple[Label, ...] | None
-    label: str
-    image_shape: tuple[int, ...] | None = None
-
-
-@dataclass(frozen=True)
-class Fitted:
-    model: Model
-    luts: int
-    # For report.json.
-    facts: dict[str, Any]
 
 
 def fit(examples: Examples, options: Options) -> Fitted:
@@ -77,9 +56,8 @@ def fit(examples: Examples, options: Options) -> Fitted:
             "seed": options.seed,
         },
         "held_out": held_out,
+        **examples.facts,
     }
-    if examples.image_shape and len(examples.port.fields) == examples.port.columns:
-        facts["image_shape"] = list(examples.image_shape)
     if alarm and held_out:
         facts["operating_point"] = alarm.describe(held_out)
     return Fitted(_model(examples, trainer, sharpness), luts, facts)
@@ -101,15 +79,7 @@ def _alarm(examples: Examples, options: Options) -> Alarm | None:
 def _task(examples: Examples, rows: Rows) -> Task:
     if examples.classes is None:
         return Regression.for_rows(rows)
-    if len(np.unique(rows.target)) < 2:
-        raise FaninError(
-            f"Column {examples.label!r} has only one class, "
-            f"{examples.classes[rows.target[0]]!r}. Give rows of at least two classes."
-        )
-    remedy = "If the labels are quantities, use regression (--task regress)."
-    limits.check(
-        f"Classes in column {examples.label!r}", len(examples.classes), limits.CLASSES, remedy
-    )
+    examples.check_learnable()
     return Classification(len(examples.classes))
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from fanin.arrays import Array
 from fanin.circuit.evaluate import Evaluator
-from fanin.tables.material.rows import Rows
 from fanin.tables.material.teachers import mistakes
 from fanin.tables.tasks import Regression
 from fanin.tables.trainer import Trainer
+from fanin.training.rows import Rows
 
 _SHARPNESS = np.geomspace(0.3, 9.0, 25)
 

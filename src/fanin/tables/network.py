@@ -5,14 +5,21 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from fanin.arrays import Array
-from fanin.circuit.graph import MOST_TABLE_INPUTS, Argmax, Bit, Circuit, Node, Sum, Table
+from fanin.circuit.graph import (
+    MOST_TABLE_INPUTS,
+    UNLESS_MISSING,
+    Argmax,
+    Bit,
+    Circuit,
+    Node,
+    Sum,
+    Table,
+)
 from fanin.circuit.model import input_nodes
 from fanin.data.port import Port
 from fanin.tables.candidates import OPEN_PIN, Candidates
 
 ALL_ON = np.uint64(2**64 - 1)
-# Sources (test, missing flag): on where the test is on and the flag is not.
-_UNLESS_MISSING = 0b0010
 
 
 @dataclass
@@ -102,7 +109,7 @@ class Network:
                 continue
             node_of[signal] = add(candidates.tests[signal])
             if (flag := int(candidates.flag[signal])) >= 0:
-                node_of[signal] = add(Table((node_of[signal], add(Bit(flag, 0))), _UNLESS_MISSING))
+                node_of[signal] = add(Table((node_of[signal], add(Bit(flag, 0))), UNLESS_MISSING))
         sums, biases = [], self.bias * scale
         if len(biases) == 2:
             # The constant to beat lies between two counts, so no row ends in a tie.

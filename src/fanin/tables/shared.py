@@ -8,8 +8,8 @@ import numpy as np
 from fanin.arrays import Array
 from fanin.hardware.truth import variables
 from fanin.tables.candidates import OPEN_PIN, CandidateBank, Candidates
-from fanin.tables.material.rows import Rows
 from fanin.tables.network import Network, Tables
+from fanin.training.rows import Rows
 
 # A pool joins so many bits: one, and others from among those most like it.
 _POOL, _ALIKE = 3, 8

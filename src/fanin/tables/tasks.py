@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from fanin.arrays import Array
-from fanin.tables.material.rows import Rows
 from fanin.tables.network import ALL_ON, Network, Tables
 from fanin.tables.search.losses import CrossEntropy, Loss, SquaredError
+from fanin.training.rows import Rows
 
 # A regression table weighs 2**0 to 2**TOP_SHIFT steps.
 TOP_SHIFT = 8

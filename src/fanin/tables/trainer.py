@@ -13,13 +13,13 @@ from fanin.hardware.families import Family
 from fanin.hardware.lower import encoder_area, lower
 from fanin.tables.budget import least_area, resized, voting_area
 from fanin.tables.candidates import Candidates
-from fanin.tables.material.rows import Rows
 from fanin.tables.network import Network, Tables
 from fanin.tables.search.board import Board, add_votes
 from fanin.tables.search.losses import Loss
 from fanin.tables.search.sweep import Sweep
 from fanin.tables.shared import interpose, pools
 from fanin.tables.tasks import Task
+from fanin.training.rows import Rows
 from fanin.workers import Workers
 
 # Shares of the budget: the most for the whole encoder, and the aim for shared tables.

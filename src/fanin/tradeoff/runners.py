@@ -12,8 +12,9 @@ from typing import Any, TypeAlias
 import joblib
 
 from fanin.errors import FaninError, missing_extra
-from fanin.tables.fit import Examples, Fitted, fit
+from fanin.tables.fit import fit
 from fanin.tables.options import Options
+from fanin.training.examples import Examples, Fitted
 from fanin.workers import thread_count
 
 # Yields each run with its result, in the order in which they finish.

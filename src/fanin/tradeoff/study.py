@@ -15,13 +15,15 @@ from fanin.circuit.model_file import load_model
 from fanin.errors import FaninError
 from fanin.folder import OutputFolder, json_bytes
 from fanin.hardware.folder import DesignFolder
+from fanin.hardware.interface import Style
 from fanin.report.front import front_plot
 from fanin.report.metrics import headline
 from fanin.report.publish import training_facts
-from fanin.tables.fit import Fitted, least_budget
-from fanin.tables.job import Job
+from fanin.tables.fit import least_budget
 from fanin.tables.options import Options
 from fanin.tradeoff.runners import Runner
+from fanin.training.examples import Fitted
+from fanin.training.job import Job
 
 _IDENTITY = "sweep-id.json"
 
@@ -42,6 +44,7 @@ class Study:
     folder: OutputFolder
     job: Job
     options: Options
+    style: Style
     seeds: range
     runner: Runner
     least: int
@@ -54,6 +57,7 @@ class Study:
         path: Path,
         job: Job,
         options: Options,
+        style: Style,
         seeds: int,
         budgets: Sequence[int],
         runner: Runner,
@@ -64,7 +68,7 @@ class Study:
             least_budget(job.examples, replace(options, luts=budget))
         settings = replace(options, seed=0, jobs=1)
         identity = json_bytes(
-            {"id": joblib.hash((version("fanin"), job.examples, job.test, job.style, settings))}
+            {"id": joblib.hash((version("fanin"), job.examples, job.test, style, settings))}
         )
         known = (path / _IDENTITY).read_bytes() if (path / _IDENTITY).is_file() else None
         if known != identity and any(path.glob("[!.]*")):
@@ -74,7 +78,9 @@ class Study:
             )
         folder = OutputFolder(path)
         folder.add({_IDENTITY: identity})
-        return cls(folder, job, options, range(options.seed, options.seed + seeds), runner, least)
+        return cls(
+            folder, job, options, style, range(options.seed, options.seed + seeds), runner, least
+        )
 
     def measure(self, budgets: Iterable[int]) -> None:
         """Train each budget with each seed, except the runs that the folder already holds."""
@@ -85,7 +91,7 @@ class Study:
             title = f"Training {len(missing)} of {len(runs)} runs at {sizes} LUTs"
             with progress.step(title, len(missing)) as advance:
                 for run, fitted in self.runner(missing):
-                    self.job.write(fitted, self._design(run))
+                    self.job.write(fitted, self._design(run), self.style)
                     advance()
         for run in runs:
             self.points.setdefault(run.luts or 0, []).append(self._point(run))
@@ -120,7 +126,9 @@ class Study:
             DesignFolder(self.folder.path / "best"),
         )
         facts = training_facts(source.report())
-        return best, self.job.write(Fitted(load_model(source.path), point.luts, facts), best)
+        return best, self.job.write(
+            Fitted(load_model(source.path), point.luts, facts), best, self.style
+        )
 
     def _summary(self, budget: int) -> dict[str, Any]:
         points = self.points[budget]

@@ -6,7 +6,7 @@ import numpy as np
 
 from fanin.arrays import Array, kernel
 from fanin.data.port import Port
-from fanin.tables.material.rows import Rows
+from fanin.training.rows import Rows
 
 # The most that a copy differs by: radians, then shares of its size, then share of its brightness.
 _TURN, _STRETCH, _SHEAR, _MOVE, _DIM = 0.15, 0.085, 0.085, 0.03, 0.25

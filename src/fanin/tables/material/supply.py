@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fanin.tables.material.rows import Rows
+from fanin.training.rows import Rows
 
 # From the most rows wanted to the next batch.
 Supply: TypeAlias = Callable[[int], Rows]

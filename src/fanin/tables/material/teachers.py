@@ -9,7 +9,7 @@ import numpy as np
 from fanin.arrays import Array
 from fanin.data.port import Port
 from fanin.tables.material.jitter import Space, squared_distances
-from fanin.tables.material.rows import Rows
+from fanin.training.rows import Rows
 from fanin.workers import Workers
 
 # From rows of words to (rows, classes) probabilities, or to a value for each row.

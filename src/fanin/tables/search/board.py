@@ -7,8 +7,8 @@ import numpy as np
 from fanin.arrays import Array, kernel
 from fanin.circuit.planes import accumulate, look_up, plane_words
 from fanin.tables.candidates import CandidateBank, Candidates
-from fanin.tables.material.rows import Rows
 from fanin.tables.network import Tables
+from fanin.training.rows import Rows
 from fanin.workers import Workers
 
 _CHUNK_ROWS = 4096

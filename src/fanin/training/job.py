@@ -1,7 +1,7 @@
 """The two ends of the main job: examples from the user's files, and a design from the result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,8 @@ from fanin.hardware.folder import DesignFolder
 from fanin.hardware.interface import Style
 from fanin.report.metrics import measure
 from fanin.report.publish import write_design
-from fanin.tables.fit import Examples, Fitted
-from fanin.tables.material.rows import Rows, balanced
-from fanin.tables.options import Options
+from fanin.training.examples import Examples, Fitted
+from fanin.training.rows import Rows, balanced
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,6 @@ class Source:
     balance: bool = False
 
 
-def split_arguments(given: Mapping[str, Any]) -> tuple[Source, Options, Style]:
-    def own(kind: Any) -> Any:
-        return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
-
-    return own(Source), own(Options), own(Style)
-
-
 @dataclass(frozen=True)
 class Job:
     examples: Examples
@@ -48,18 +40,17 @@ class Job:
     reading: Reading
     description: str
     notices: list[str]
-    style: Style
 
-    def write(self, fitted: Fitted, folder: DesignFolder) -> dict[str, Any]:
+    def write(self, fitted: Fitted, folder: DesignFolder, style: Style) -> dict[str, Any]:
         """Score on the test rows, write the design, and return its report."""
         facts = fitted.facts | {"ignored": self.reading.ignored}
         if self.test is not None:
             predicted = fitted.model.predict_words(self.test.words)
             facts["test"] = measure(fitted.model, self.test.target, predicted)
-        return write_design(fitted.model, folder, self.examples.rows.words, facts, self.style)
+        return write_design(fitted.model, folder, self.examples.rows.words, facts, style)
 
 
-def read_job(source: Source, style: Style) -> Job:
+def read_job(source: Source) -> Job:
     """Both files are read in full here, so that a bad cell costs no training time."""
     with progress.step(f"Reading {source.data}"):
         as_written = [name for name, word in source.formats.items() if word.lower() == CATEGORY]
@@ -72,7 +63,6 @@ def read_job(source: Source, style: Style) -> Job:
             notices += doubts
         else:
             target = labels.as_targets(train.labels)
-        style.check_suits(classes is not None)
         weight = np.ones(len(target))
         if source.balance and classes is None:
             raise FaninError("--balance is for classes. Leave it out, or give --task classify.")
@@ -83,7 +73,7 @@ def read_job(source: Source, style: Style) -> Job:
         test = None if source.test is None else _read_test(source.test, examples, notices)
     what = "a number" if classes is None else f"one of {len(classes)} classes"
     description = f"{len(rows):,} rows; predicting {name!r} as {what}"
-    return Job(examples, test, reading, description, notices, style)
+    return Job(examples, test, reading, description, notices)
 
 
 def _read_labelled(

@@ -1,0 +1,104 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fanin.cli.console import showing_progress
+from fanin.cli.options import (
+    PATH,
+    bits_option,
+    choice,
+    effort_options,
+    family_option,
+    pick,
+    reading_options,
+    refuse_given,
+    style_options,
+    verify_option,
+)
+
+
+@click.command("convert")
+@click.argument("model_path", metavar="MODEL", type=PATH)
+@click.option("-o", "--output", type=PATH, required=True, help="The network file, or the folder.")
+@click.option(
+    "--to",
+    type=choice("network", "circuit", "tables"),
+    help="A network file; its quantised hardware; or a table network that it teaches. "
+    "[default: network, or circuit with --data]",
+)
+@click.option("--fan-in", "most_inputs", type=int, metavar="K", help="The most inputs of a unit.")
+@click.option("--fan-out", type=int, metavar="K", help="The most readers of a unit.")
+@click.option("--allow-pickle", is_flag=True, help="Open a pickle, which can run any code.")
+@click.option("--data", type=PATH, help="The training rows, which hardware is made from.")
+@reading_options
+@bits_option
+@click.option("--luts", type=int, help="A cap on the whole design.")
+@family_option
+@effort_options
+@style_options
+@verify_option
+def command(model_path: Path, output: Path, to: str | None, simulate: bool, **given: Any) -> None:
+    """Bring a dense network under a fan-in limit, or into hardware.
+
+    MODEL is an ONNX file, a pickled scikit-learn MLP, or a network that fanin saved.
+    """
+    to = to or ("circuit" if given["data"] else "network")
+    if to == "network":
+        kept = {"most_inputs", "fan_out", "allow_pickle", "task"}
+        refuse_given(given.keys() - kept, "is for hardware. Give --data and --to circuit or tables")
+    elif not given["data"]:
+        raise click.UsageError(f"--to {to} needs the training rows. Give them with --data.")
+    elif to == "tables":
+        refuse_given(["bits"], "is for --to circuit")
+    from fanin.circuit.model import Classes
+    from fanin.cli import steps
+    from fanin.conversion.convert import PICKLES, convert
+    from fanin.conversion.to_design import to_design
+    from fanin.hardware.folder import DesignFolder
+    from fanin.hardware.interface import Style
+    from fanin.report import summary
+    from fanin.tables.options import Options
+
+    folder, options, style = DesignFolder(output), pick(Options, given), pick(Style, given)
+    _check_network_file(output) if to == "network" else folder.check_replaceable()
+    trusted = given["allow_pickle"] and model_path.suffix.lower() in PICKLES
+    source = _unpickle(model_path) if trusted else model_path
+    network = convert(source, given["most_inputs"], fan_out=given["fan_out"], task=given["task"])
+    click.echo(
+        summary.describe_network(network.model_.network.sizes, network.model_.network.fan_in)
+    )
+    if to == "network":
+        network.save(output)
+        click.echo(summary.row("Wrote", str(output)))
+        return
+    with showing_progress():
+        task = "classify" if isinstance(network.model_.output, Classes) else "regress"
+        job = steps.read(given | {"task": task})
+        fitted = to_design(network.model_, job, given["bits"] if to == "circuit" else None, options)
+        steps.hand_over(folder, job.write(fitted, folder, style), simulate)
+
+
+def _check_network_file(path: Path) -> None:
+    from fanin.archive import unpack
+    from fanin.errors import FaninError
+    from fanin.networks.model import NETWORK_FILE
+
+    try:
+        if path.exists():
+            unpack(path, "network", NETWORK_FILE)
+    except FaninError as error:
+        raise FaninError(f"{path} is there, and is not a network file. Choose another.") from error
+
+
+def _unpickle(path: Path) -> Any:
+    import joblib
+
+    from fanin.errors import FaninError
+
+    try:
+        return joblib.load(path)
+    except OSError:
+        raise
+    except Exception as error:
+        raise FaninError(f"{path} could not be unpickled ({error!r}). Save it again.") from error

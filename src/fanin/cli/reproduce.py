@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from fanin.cli.console import showing_progress
+from fanin.cli.options import PATH, jobs_option, seed_option
+
+
+@click.command("reproduce")
+@click.argument("names", metavar="[EXPERIMENT]...", nargs=-1)
+@click.option("-o", "--output", type=PATH, default="reproduction", show_default=True)
+@click.option("--data", type=PATH, help="Labelled rows to use in place of digits, such as MNIST.")
+@click.option("--label", metavar="COL", help="Their label column.")
+@seed_option
+@jobs_option
+def command(
+    names: tuple[str, ...], output: Path, data: Path | None, label: str | None, seed: int, jobs: int
+) -> None:
+    """Run the papers' experiments, and show their figures beside the measured ones.
+
+    Name some, such as table-6.1 or parity, or run them all.
+    """
+    from fanin.folder import OutputFolder
+    from fanin.report.summary import row
+    from fanin.reproduce.run import reproduce
+    from fanin.training.job import Source
+
+    source = None if data is None else Source(data, label, task="classify")
+    with showing_progress():
+        for result in reproduce(names, OutputFolder(output), source, seed, jobs):
+            click.echo(f"{result.text()}\n")
+    click.echo(row("Wrote", f"{output}: a plot and the figures of each experiment"))

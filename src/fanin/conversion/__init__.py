@@ -1,0 +1,1 @@
+"""Bringing a dense network from elsewhere under fan-in limits, or into hardware."""

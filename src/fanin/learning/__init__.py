@@ -1,0 +1,1 @@
+"""Learning rules and initialisers, the one loop that runs them, and the network estimators."""

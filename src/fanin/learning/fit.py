@@ -1,0 +1,182 @@
+"""From labelled rows to a trained NetworkModel, with every choice that users leave open made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fanin import progress
+from fanin.arrays import Array
+from fanin.circuit.model import Classes
+from fanin.learning import rules
+from fanin.learning.initialisers import Initialiser, Uniform, initialiser_named
+from fanin.learning.loop import Run, train
+from fanin.networks.features import features, standard_scaling
+from fanin.networks.model import NetworkModel, Scaled
+from fanin.networks.network import Network
+from fanin.networks.trees import buffered, check_limit
+from fanin.networks.wiring import Shape
+from fanin.training.examples import Examples
+from fanin.training.rows import canonical
+
+_HIDDEN = 64
+# Rows to present by default: to rules that take one pass a row, and to those that take many.
+_PRESENTATIONS, _COSTLY_PRESENTATIONS = 200_000, 15_000
+# Shorter runs are tried only if a fifth of the rows can judge them, and the default is long.
+_ROWS_TO_JUDGE, _LONG_RUN = 100, 32
+_FEWEST_EPOCHS, _MOST_EPOCHS, _EPOCHS_BY_EPOCH = 5, 2000, 300
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The parameters of `NetworkClassifier`, which describes them."""
+
+    hidden: Any = None
+    fan_in: int | None = None
+    fan_out: int | None = None
+    collection: bool = True
+    wiring: str = "trees"
+    shared_levels: int = 1
+    activation: str | None = None
+    rule: rules.Rule | str = "backprop"
+    init: Initialiser | str = "random"
+    epochs: int | None = None
+    tolerance: float = 0.0
+    weight_limit: float | None = None
+    weight_bits: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        # Each of these refuses what it cannot take.
+        check_limit("fan_out", self.fan_out)
+        _ = self.shape(), self.precision
+
+    def shape(self, usual: str = "relu") -> Shape:
+        """`usual` is the activation that plain back-propagation takes by default."""
+        rule, init = rules.rule_named(self.rule), initialiser_named(self.init)
+        hidden = self.hidden
+        if hidden is None:
+            hidden = () if isinstance(rule, rules.Delta) else _HIDDEN
+        plain = type(rule) is rules.Backprop and not rule.offset and rule.hidden_slope == "true"
+        # The other rules, and pre-training, were made for logistic units.
+        activation = self.activation or (usual if plain and init == Uniform() else "logistic")
+        sizes = tuple(np.ravel(hidden).tolist()) if not isinstance(hidden, Integral) else (hidden,)
+        return Shape(
+            sizes, activation, self.fan_in, self.collection, self.wiring, self.shared_levels
+        )
+
+    @property
+    def precision(self) -> rules.Precision:
+        limit = self.weight_limit
+        return rules.Precision(
+            4.0 if limit is None and self.weight_bits else limit, self.weight_bits
+        )
+
+
+def fit_network(
+    examples: Examples, recipe: Recipe, watch: Callable[[int, NetworkModel], None] | None = None
+) -> tuple[NetworkModel, Run]:
+    """The rows of `examples` hold values, as `Port.values` gives them, instead of words."""
+    examples.check_learnable()
+    rows, _ = canonical(examples.rows)
+    x, rng = features(examples.port, rows.words), np.random.default_rng(recipe.seed)
+    rule, output_activation = rules.rule_named(recipe.rule), "logistic"
+    output: Classes | Scaled
+    if examples.classes is None:
+        (offset,), (scale,) = standard_scaling(rows.target[:, None])
+        output, targets = (
+            Scaled(offset, 1 / scale if scale else 0.0),
+            (rows.target - offset) * scale,
+        )
+        output_activation, rule = "linear", _for_regression(rule)
+    else:
+        output = Classes(examples.classes, 1.0)
+        targets = np.eye(len(examples.classes))[rows.target, len(examples.classes) == 2 :]
+        if isinstance(rule, rules.Perceptron):
+            output_activation = "threshold"
+    targets = targets.reshape(len(x), -1)
+
+    def model_of(network: Network) -> NetworkModel:
+        return NetworkModel(examples.port, network, output, examples.label)
+
+    # Bounded units keep a stray row from giving a wild value, and learn logic more surely.
+    bounded = examples.classes is None or len(np.unique(x[:256])) <= 2
+    shape = recipe.shape("tanh" if bounded else "relu")
+    network = _blank_network(x, targets.shape[1], output_activation, shape, rng)
+    network = initialiser_named(recipe.init).apply(network, x, targets, rng)
+    learn = partial(train, network, rule=rule, precision=recipe.precision, random_state=rng)
+    epochs = _default_epochs(rule, len(x)) if recipe.epochs is None else recipe.epochs
+    if recipe.epochs is None and not recipe.tolerance:
+        epochs = _shortened(epochs, learn, x, targets, rows.weight, examples.classes is not None)
+    with progress.step("Training the network", epochs) as advance:
+        seen = 0
+
+        def report(done: int, so_far: Callable[[], Network]) -> None:
+            nonlocal seen
+            for _ in range(seen, done):
+                advance()
+            seen = max(seen, done)
+            if watch:
+                watch(done, model_of(so_far()))
+
+        run = learn(
+            x, targets, epochs=epochs, tolerance=recipe.tolerance, weight=rows.weight, watch=report
+        )
+    return model_of(buffered(run.network, recipe.fan_out) if recipe.fan_out else run.network), run
+
+
+def _blank_network(
+    x: Array, outputs: int, activation: str, shape: Shape, rng: np.random.Generator
+) -> Network:
+    offset, scale = standard_scaling(x)
+    sample = np.nan_to_num((x[: 4096 if shape.wiring != "trees" else 1] - offset) * scale)
+    return Network(offset, scale, tuple(shape.layers(sample, outputs, activation, rng)))
+
+
+def _for_regression(rule: rules.Rule) -> rules.Rule:
+    """Errors are unbounded there, and the rates that suit logistic outputs are too high."""
+    if isinstance(rule, rules.QuickProp):
+        return replace(rule, stretch_error=False)
+    return replace(rule, rate=None, anneal=True) if rule in rules.RULES.values() else rule
+
+
+def _default_epochs(rule: rules.Rule, rows: int) -> int:
+    costly = not isinstance(rule, rules.Backprop)
+    epochs = -(-(_COSTLY_PRESENTATIONS if costly else _PRESENTATIONS) // rows)
+    fewest = _EPOCHS_BY_EPOCH if rule.mode == "epoch" else 1 if costly else _FEWEST_EPOCHS
+    return max(fewest, min(epochs, _MOST_EPOCHS))
+
+
+def _shortened(
+    epochs: int,
+    learn: Callable[..., Run],
+    x: Array,
+    targets: Array,
+    weight: Array,
+    classifies: bool,
+) -> int:
+    """Fewer epochs, if that does better on rows held out. Few noisy rows soon overfit."""
+    if len(x) < _ROWS_TO_JUDGE or epochs < _LONG_RUN:
+        return epochs
+    held, rest = np.s_[: len(x) // 5], np.s_[len(x) // 5 :]
+
+    def losses(count: int) -> Array:
+        network = learn(x[rest], targets[rest], epochs=count, weight=weight[rest]).network
+        outputs = network.outputs(x[held])
+        if not classifies:
+            return np.asarray(weight[held] * (outputs - targets[held])[:, 0] ** 2)
+        if outputs.shape[1] == 1:
+            return np.asarray(weight[held] * (np.abs(outputs - targets[held])[:, 0] > 0.5))
+        return np.asarray(weight[held] * (outputs.argmax(axis=1) != targets[held].argmax(axis=1)))
+
+    with progress.step("Choosing how long to train"):
+        best, count = losses(epochs), epochs
+        while (count := count // 4) >= 2:
+            gains = best - (own := losses(count))
+            # Counts of mistakes are noisy, and a long run seldom adds to them.
+            if gains.mean() > classifies * gains.std() / len(gains) ** 0.5:
+                best, epochs = own, count
+    return epochs

@@ -1,0 +1,75 @@
+"""A network as hardware: trained or given, quantised, scored and held to a budget."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fanin import limits, progress
+from fanin.arrays import Array
+from fanin.circuit.graph import Dot
+from fanin.errors import FaninError
+from fanin.hardware.families import Family
+from fanin.hardware.lower import lower
+from fanin.learning.fit import Recipe, fit_network
+from fanin.networks.model import NetworkModel
+from fanin.networks.quantise import check_bits, quantise
+from fanin.report.metrics import headline, measure
+from fanin.training.examples import Fitted
+from fanin.training.job import Job
+from fanin.training.rows import Rows, canonical, hold_out
+
+
+def build_network(
+    job: Job, recipe: Recipe, bits: int, family: Family, budget: int | None
+) -> Fitted:
+    """Train a network on all the rows, and score a twin of it on rows held out from that twin."""
+    check_bits(bits)
+    examples = job.examples
+
+    def trained(rows: Rows) -> NetworkModel:
+        values = replace(rows, words=examples.port.values_of(rows.words))
+        return fit_network(replace(examples, rows=values), recipe)[0]
+
+    rng, held_out = np.random.default_rng(recipe.seed), None
+    network = trained(examples.rows)
+    fitted = to_hardware(network, examples.rows.words, bits, family, budget)
+    rest, held = hold_out(*canonical(examples.rows), examples.classes is not None, rng)
+    if held is not None:
+        twin = quantise(trained(rest), rest.words, bits, family.name)
+        held_out = measure(twin, held.target, twin.predict_words(held.words))
+    training = {"rows": len(examples.rows), "seed": recipe.seed}
+    facts = fitted.facts | examples.facts | {"training": training, "held_out": held_out}
+    return with_accuracy_lost(replace(fitted, facts=facts), network, job)
+
+
+def to_hardware(
+    network: NetworkModel, words: Array, bits: int, family: Family, budget: int | None = None
+) -> Fitted:
+    """`words` are typical rows. A design over `budget` is refused."""
+    model = quantise(network, words, bits, family.name)
+    remedy = "Use fewer hidden units or fewer bits, or a table network, which fits any budget."
+    # Each weight takes a LUT or more, and mapping millions of them would take minutes.
+    weights = sum(len(node.weights) for node in model.circuit.nodes if isinstance(node, Dot))
+    limits.check("Weights in hardware", weights, limits.HARDWARE_WEIGHTS, remedy)
+    with progress.step("Mapping the network to LUTs"):
+        luts = lower(model.circuit, family).area
+    if budget is not None and luts > budget:
+        raise FaninError(
+            f"The network takes {luts:,} LUTs, over the budget of {budget:,}. {remedy}"
+        )
+    shape = {"layers": network.network.sizes, "fan_in": network.network.fan_in, "bits": int(bits)}
+    return Fitted(model, luts, {"budget": budget, "network": shape})
+
+
+def with_accuracy_lost(fitted: Fitted, network: NetworkModel, job: Job) -> Fitted:
+    """Add to the facts how the circuit and the network it came from score on the same rows."""
+    rows, kind = (job.examples.rows, "training") if job.test is None else (job.test, "test")
+    answers = {
+        "before": network.answers(network.word_inputs(rows.words)),
+        "after": fitted.model.predict_words(rows.words),
+    }
+    scores: dict[str, Any] = {
+        name: headline(measure(fitted.model, rows.target, own)) for name, own in answers.items()
+    }
+    return replace(fitted, facts=fitted.facts | {"conversion": scores | {"rows": kind}})

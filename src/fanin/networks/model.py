@@ -1,0 +1,119 @@
+"""A trained network, what its inputs and outputs mean, and the file that holds them."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import log_expit, softmax
+
+from fanin.archive import FileKind, Members, checked, tagged, unpack, untagged
+from fanin.arrays import Array
+from fanin.circuit.model import Classes, Model
+from fanin.circuit.model_file import MODEL_FILE, model_path
+from fanin.data.dataset import Dataset
+from fanin.data.port import Port
+from fanin.errors import FaninError
+from fanin.networks.features import feature_count, features
+from fanin.networks.network import Layer, Network
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """The value is offset + scale * output."""
+
+    offset: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkModel:
+    """The class is that of the largest sum. With one output, it is the second if that is over 0."""
+
+    port: Port
+    network: Network
+    output: Classes | Scaled
+    label: str
+
+    def __post_init__(self) -> None:
+        inputs, *_, outputs = self.network.sizes
+        if isinstance(self.output, Classes):
+            fits = len(self.output.names) == max(outputs, 2)
+        else:
+            fits = math.isfinite(self.output.offset + self.output.scale)
+        if not fits or inputs != feature_count(self.port):
+            raise FaninError("the network does not match the model's inputs and output")
+
+    def inputs(self, data: Dataset) -> Array:
+        return features(self.port, self.port.values(data))
+
+    def word_inputs(self, words: Array) -> Array:
+        return features(self.port, self.port.values_of(words))
+
+    def predict(self, data: Dataset, jobs: int | None = None) -> Array:
+        """Each row's class index, or its value. BLAS chooses the threads."""
+        return self.answers(self.inputs(data))
+
+    def answers(self, inputs: Array) -> Array:
+        if isinstance(self.output, Classes):
+            return np.asarray(self.scores(inputs).argmax(axis=1))
+        values = self.output.offset + self.output.scale * self.network.outputs(inputs)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def scores(self, inputs: Array) -> Array:
+        """(rows, classes)."""
+        sums = self.network.sums(inputs)
+        return np.hstack([np.zeros_like(sums), sums]) if sums.shape[1] == 1 else sums
+
+    def chances(self, inputs: Array) -> Array:
+        """Logistic outputs as shares of their total, or else a softmax of the scores."""
+        scores, last = self.scores(inputs), self.network.layers[-1]
+        if last.activation == "logistic" and last.units > 1:
+            scores = log_expit(scores)
+        return np.asarray(softmax(scores, axis=1))
+
+
+@dataclass(frozen=True)
+class _LayerHeader:
+    activation: str
+    gain: float
+    collects: bool
+
+
+_ARRAYS = ("sources", "weights", "bias")
+
+
+def _build(header: dict[str, Any], members: Members) -> NetworkModel:
+    layers = tuple(
+        Layer(**(vars(layer) | {name: members(f"{name}{depth}") for name in _ARRAYS}))
+        for depth, layer in enumerate(checked(tuple[_LayerHeader, ...], header["layers"]))
+    )
+    return NetworkModel(
+        port=checked(Port, header["port"]),
+        network=Network(members("offset"), members("scale"), layers),
+        output=untagged(Classes | Scaled, header["output"]),
+        label=checked(str, header["label"]),
+    )
+
+
+NETWORK_FILE = FileKind("fanin-network", 1, _build)
+
+
+def network_bytes(model: NetworkModel) -> bytes:
+    network, layers = model.network, model.network.layers
+    header = {
+        "label": model.label,
+        "port": asdict(model.port),
+        "output": tagged(model.output),
+        "layers": [vars(_LayerHeader(x.activation, float(x.gain), x.collects)) for x in layers],
+    }
+    members = {"offset": network.offset, "scale": network.scale}
+    for depth, layer in enumerate(layers):
+        members |= {f"{n}{depth}": np.ascontiguousarray(getattr(layer, n)) for n in _ARRAYS}
+    return NETWORK_FILE.pack(header, members)
+
+
+def load_either(path: Path) -> Model | NetworkModel:
+    kinds: list[FileKind[Model | NetworkModel]] = [MODEL_FILE, NETWORK_FILE]
+    return unpack(model_path(path), "model", *kinds)

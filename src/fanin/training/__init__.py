@@ -1,0 +1,1 @@
+"""What every kind of model is trained from and handed over through: rows, files, estimators."""

@@ -1,0 +1,119 @@
+"""Checking the X, y, weights and seeds that estimators are given."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from fanin.arrays import Array
+from fanin.data.dataset import Dataset
+from fanin.data.frames import from_frame
+from fanin.data.infer import infer_port
+from fanin.data.labels import Label
+from fanin.data.port import Port
+from fanin.errors import FaninError
+from fanin.training.rows import balanced
+
+
+@dataclass(frozen=True)
+class Targets:
+    """For each row, a class index or a value, and a weight."""
+
+    name: str
+    values: Array
+    weight: Array
+    # The distinct labels in their own type, or None for regression.
+    labels: Array | None = None
+
+    @classmethod
+    def of_numbers(cls, y: Any, sample_weight: Any) -> "Targets":
+        values = _one_column(y, dtype=float)
+        return cls(_name_of(y), values, _weights(sample_weight, len(values)))
+
+    @classmethod
+    def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> "Targets":
+        column = _one_column(y, dtype=None)
+        if pd.isna(column).any():
+            raise FaninError("y has missing labels. Fill them in, or remove those rows.")
+        check_classification_targets(column)
+        labels, values = np.unique(column, return_inverse=True)
+        weight = _weights(sample_weight, len(column))
+        if class_weight == "balanced":
+            weight = balanced(values, weight)
+        elif class_weight is not None:
+            weight = _weights(weight * compute_sample_weight(class_weight, column), len(column))
+        return cls(_name_of(y), values, weight, labels)
+
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        return None if self.labels is None else plain_labels(self.labels)
+
+
+def plain_labels(labels: Array) -> tuple[Label, ...]:
+    """In types that JSON holds."""
+    plain = (name.item() if isinstance(name, np.generic) else name for name in labels)
+    return tuple(name if isinstance(name, Label) else str(name) for name in plain)
+
+
+def training_data(
+    X: Any, targets: Targets, formats: Mapping[str, str] | None = None
+) -> tuple[Dataset, Port, Array, Array]:
+    """The rows that have any weight, how their columns are read, their targets and weights."""
+    data, target, weight = as_dataset(X, least_rows=1), targets.values, targets.weight
+    check_consistent_length(range(len(data)), target)
+    if not weight.all():
+        kept = np.flatnonzero(weight)
+        data, target, weight = data.take(kept), target[kept], weight[kept]
+    reading = infer_port(data, formats)
+    for notice in reading.notices:
+        warnings.warn(notice, stacklevel=4)
+    return data, reading.port, target, weight
+
+
+def seed_from(random_state: Any) -> int:
+    if isinstance(random_state, Integral) and int(random_state) >= 0:
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def as_dataset(X: Any, least_rows: int) -> Dataset:
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU":
+        X = pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else X
+    if isinstance(X, pd.DataFrame):
+        if len(X) < least_rows:
+            raise FaninError("X has no rows. Give at least one.")
+        return from_frame(X)
+    plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim > 1 and X.size
+    if not plain:
+        X = check_array(X, ensure_all_finite=False, allow_nd=True, ensure_min_samples=least_rows)
+    return Dataset.from_array(X)
+
+
+def _one_column(y: Any, dtype: type | None) -> Array:
+    if y is None:
+        raise FaninError("fit requires y to be passed, but the target y is None.")
+    checked = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
+    return np.asarray(column_or_1d(checked, warn=True))
+
+
+def _weights(sample_weight: Any, rows: int) -> Array:
+    weight = np.asarray(1.0 if sample_weight is None else sample_weight, float)
+    weight = weight if weight.ndim else np.full(rows, weight)
+    if weight.shape != (rows,):
+        raise FaninError(f"sample_weight must have shape ({rows},), not {weight.shape}.")
+    if not (np.isfinite(weight).all() and weight.min() >= 0):
+        raise FaninError("Weights must be finite, and none may be negative.")
+    if not weight.any():
+        raise FaninError("Every weight is zero. Give at least one row a weight above zero.")
+    return weight
+
+
+def _name_of(y: Any) -> str:
+    return y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"

@@ -1,0 +1,120 @@
+"""What all estimators share, and the estimators that run a Circuit."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fanin.arrays import Array
+from fanin.circuit.model import Classes
+from fanin.circuit.model_file import model_bytes
+from fanin.data.dataset import Dataset
+from fanin.data.port import Port
+from fanin.errors import FaninError
+from fanin.files import write_files
+from fanin.hardware.folder import DesignFolder
+from fanin.hardware.interface import Style
+from fanin.report.metrics import headline
+from fanin.report.publish import export_c, write_design
+from fanin.training.arguments import as_dataset
+from fanin.training.examples import Fitted
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """Takes data frames with numbers, text and gaps; arrays of numbers; and images."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _note_columns(self, port: Port, names: Sequence[str] = ()) -> None:
+        names = names or [field.name for field in port.fields]
+        self.n_features_in_ = port.columns
+        self.__dict__.pop("feature_names_in_", None)
+        if port.named and len(names) == port.columns:
+            self.feature_names_in_ = np.array(names, object)
+
+    def _data(self, X: Any, least_rows: int = 0) -> Dataset:
+        check_is_fitted(self)
+        data = as_dataset(X, least_rows)
+        if not data.has_header and len(data.names) != self.n_features_in_:
+            raise FaninError(
+                f"X has {len(data.names)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return data
+
+
+class CircuitEstimator(Estimator):
+    """An integer circuit, which equals its hardware bit for bit."""
+
+    n_jobs: int | None = -1
+
+    def fit(self, X: Any, y: Any) -> Self:
+        raise FaninError("A circuit does not learn. Fit the network that it came from.")
+
+    def save(self, path: str | Path) -> None:
+        """Write the model file that `fanin.load` and `fanin predict` read."""
+        check_is_fitted(self)
+        write_files({Path(path): model_bytes(self.model_)})
+
+    def write_design(self, folder: str | Path, X: Any = None, **style: Any) -> dict[str, Any]:
+        """Write what `fanin build` writes, and return the report. `fanin.verify` checks it.
+
+        Some rows of `X`, if it is given, go into the testbench. The keywords are those of the
+        command: `name`, `levels`, `scores`, `axi` and `axi_width`.
+        """
+        check_is_fitted(self)
+        port = self.model_.port
+        real = np.zeros((0, len(port.formats)), int) if X is None else port.encode(self._data(X))
+        design = DesignFolder(Path(folder))
+        return write_design(self.model_, design, real, self._facts, Style(**style))
+
+    def write_c(self, path: str | Path, name: str = "fanin") -> None:
+        """Write the model as one C99 file. `name` starts every symbol in it."""
+        check_is_fitted(self)
+        export_c(self.model_, Path(path), name)
+
+    def adopt(self, fitted: Fitted, names: Sequence[str] = ()) -> Self:
+        """Become `fitted`. `names` are those of all columns, even any that it leaves out."""
+        self.model_, self._facts, self.luts_ = fitted.model, fitted.facts, fitted.luts
+        held_out = fitted.facts.get("held_out")
+        self.held_out_score_ = headline(held_out) if held_out else None
+        self._note_columns(fitted.model.port, names)
+        if isinstance(fitted.model.output, Classes):
+            self.classes_ = np.array(fitted.model.output.names)
+        return self
+
+
+class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc]
+    def predict(self, X: Any) -> Array:
+        """A tie goes to the first class in `classes_`."""
+        data = self._data(X)
+        return np.asarray(self.classes_[self.model_.predict(data, self.n_jobs)])
+
+    def decision_function(self, X: Any) -> Array:
+        """The hardware's (rows, classes) sums. With two classes, the second's lead."""
+        sums = self._sums(X)
+        return sums[:, 1] - sums[:, 0] if sums.shape[1] == 2 else sums
+
+    def predict_proba(self, X: Any) -> Array:
+        """A softmax of the sums, at the temperature that the model holds."""
+        sums = self._sums(X)
+        assert isinstance(self.model_.output, Classes)
+        return np.asarray(softmax(self.model_.output.temperature * sums, axis=1))
+
+    def _sums(self, X: Any) -> Array:
+        data = self._data(X)
+        return self.model_.sums(data, self.n_jobs).astype(float)
+
+
+class CircuitRegressor(RegressorMixin, CircuitEstimator):  # type: ignore[misc]
+    def predict(self, X: Any) -> Array:
+        data = self._data(X)
+        return self.model_.predict(data, self.n_jobs)
