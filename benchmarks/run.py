@@ -11,6 +11,7 @@ from pathlib import Path
 import accuracy
 import click
 import families
+import networks
 import page
 import speed
 
@@ -19,7 +20,7 @@ from fanin.folder import json_bytes
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "benchmarks" / "results.json"
-MEASURES = {"speed": speed.measure, "families": families.measure}
+MEASURES = {"speed": speed.measure, "families": families.measure, "networks": networks.measure}
 PARTS = ("accuracy", *MEASURES)
 
 

@@ -44,7 +44,7 @@ def test_every_rule_can_regress(rule):
     y = 1e6 + X @ [300, 0.2, -9000]
     hidden = () if rule in ("perceptron", "delta", "pocket") else 4
     assert (
-        NetworkRegressor(hidden, rule=rule, epochs=60, random_state=0).fit(X, y).score(X, y) > 0.9
+        NetworkRegressor(hidden, rule=rule, epochs=300, random_state=0).fit(X, y).score(X, y) > 0.9
     )
 
 
@@ -95,7 +95,7 @@ def test_a_frame_with_text_and_gaps_saves_loads_and_quantises(plants, plants_csv
 @pytest.mark.parametrize("activation", ["relu", "tanh", "logistic", "threshold", "linear"])
 def test_eight_bits_keep_the_answers(activation):
     X, _, y, _ = DIGITS
-    model = NetworkClassifier((12, 12), activation=activation, epochs=8, random_state=0).fit(X, y)
+    model = NetworkClassifier((8, 8), activation=activation, epochs=15, random_state=0).fit(X, y)
     agreement = (model.quantise(X).predict(X) == model.predict(X)).mean()
     assert agreement > (0.95 if activation == "threshold" else 0.99)
 

@@ -16,7 +16,8 @@ Heights: TypeAlias = tuple[int, ...]
 
 # Taller columns are cut down by the family's best step before the search starts.
 _TALL = 19
-_BEAM = 6
+# Heaps kept at each cost. On the wide heaps of products, the narrow beam loses next to nothing.
+WIDE_BEAM, NARROW_BEAM = 6, 2
 
 
 class Step(NamedTuple):
@@ -31,28 +32,28 @@ class Step(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def plan(heights: Heights, family: Family) -> tuple[Step, ...]:
+def plan(heights: Heights, family: Family, beam: int) -> tuple[Step, ...]:
     """Steps that sum the heap, modulo 2**len(heights)."""
     steps: list[Step] = []
     for column in range(len(heights)):
         while heights[column] > _TALL:
             steps.append(max(_steps_at(heights, column, family, 1), key=_bits_saved_per_lut))
             heights = _after(heights, steps[-1])
-    return (*steps, *_search(heights, family))
+    return (*steps, *_search(heights, family, beam))
 
 
 def _bits_saved_per_lut(step: Step) -> float:
     return (sum(step.takes) - step.gives) / step.area
 
 
-def _search(heights: Heights, family: Family) -> tuple[Step, ...]:
+def _search(heights: Heights, family: Family, beam: int) -> tuple[Step, ...]:
     """A beam search in order of area: of the heaps at one cost, the lowest few go on."""
     frontier: dict[int, dict[Heights, tuple[Step, ...]]] = defaultdict(dict)
     frontier[0][heights] = ()
     while True:
         area = min(frontier)
         heaps = frontier.pop(area)
-        for heap in sorted(heaps, key=_work_left)[:_BEAM]:
+        for heap in sorted(heaps, key=_work_left)[:beam]:
             column = next((c for c, height in enumerate(heap) if height > 1), None)
             if column is None:
                 return heaps[heap]

@@ -5,7 +5,7 @@ from functools import cache
 from heapq import heappop, heappush
 from itertools import count
 
-from fanin.hardware.counter_plan import Step, plan, slots
+from fanin.hardware.counter_plan import WIDE_BEAM, Step, plan, slots
 from fanin.hardware.families import Family
 from fanin.hardware.netlist import ONE, ZERO, Net, Netlist, count_bit
 
@@ -13,7 +13,12 @@ _count_bit = cache(count_bit)
 
 
 def weighted_sum(
-    netlist: Netlist, terms: Iterable[tuple[Net, int]], bias: int, width: int, family: Family
+    netlist: Netlist,
+    terms: Iterable[tuple[Net, int]],
+    bias: int,
+    width: int,
+    family: Family,
+    beam: int = WIDE_BEAM,
 ) -> list[Net]:
     """`bias` plus the weight of each net that is on, in `width` bits of two's complement."""
     terms = list(terms)
@@ -27,7 +32,7 @@ def weighted_sum(
         [(0, next(turn), net) for net, weight in [*terms, (ONE, bias)] if weight >> place & 1]
         for place in range(columns)
     ]
-    for step in plan(tuple(map(len, heap)), family):
+    for step in plan(tuple(map(len, heap)), family, beam):
         columns_taken = zip(heap[step.column :], step.takes, strict=False)
         taken = [[heappop(column) for _ in range(bits)] for column, bits in columns_taken]
         depth = 1 + max(bit[0] for bits in taken for bit in bits)

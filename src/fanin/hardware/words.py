@@ -10,6 +10,7 @@ from functools import cache
 from fanin.circuit.graph import Circuit, Dot, Lookup, Range, Rescale, Sum, Unless
 from fanin.data.fields import width_for, word_range
 from fanin.hardware.compare import at_least
+from fanin.hardware.counter_plan import NARROW_BEAM
 from fanin.hardware.counters import weighted_sum
 from fanin.hardware.families import Family
 from fanin.hardware.netlist import ONE, ZERO, Net, Netlist
@@ -36,7 +37,7 @@ def lower_word(
                     # Taking an amount away where a bit is on is adding it where the bit is off.
                     terms.append((net if amount > 0 else netlist.table([net], 0b01), abs(amount)))
                     bias += min(amount, 0)
-            return weighted_sum(netlist, terms, bias, width, family)
+            return weighted_sum(netlist, terms, bias, width, family, NARROW_BEAM)
         case Rescale(source):
             return _rescale(netlist, node, words[source], ranges[source])[:width]
         case Lookup(source, values):

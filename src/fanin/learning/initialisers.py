@@ -38,7 +38,10 @@ class Uniform:
         for layer in network.layers:
             limit = self.limit
             if limit is None:
-                wider = 1.0 if layer is network.layers[-1] else _WIDER[layer.activation]
+                wider = _WIDER[layer.activation]
+                if layer is network.layers[-1]:
+                    # What a linear output starts with stays in it as noise, away from the rows.
+                    wider = 0.1 if layer.activation == "linear" else 1.0
                 limit = wider * math.sqrt(3 / layer.fan_in)
             drawn = rng.uniform(-limit, limit, (layer.units, layer.fan_in + 1))
             layer = replace(layer, weights=drawn[:, :-1], bias=drawn[:, -1] * (not layer.collects))
@@ -102,9 +105,9 @@ class DeltaPretraining:
         if self.rate is not None:
             return self.rate
         sizes = 1 + (inputs**2).sum(axis=1)
-        if stage.layers[-1].activation == "logistic" and len(stage.layers) == 1:
-            return min(2.0, 8 / float(sizes.mean()))
         # Steeper units, and trees, overshoot sooner.
+        if stage.layers[-1].activation == "logistic":
+            return min(2.0, 8 / float(sizes.mean())) / len(stage.layers)
         return 0.5 / float(sizes.max()) / len(stage.layers)
 
     def _codes(self, rows: int, layer: Layer, rng: np.random.Generator) -> Array:

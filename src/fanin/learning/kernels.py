@@ -462,7 +462,7 @@ def run_epochs(
             total, worst = total + squared(errors), max(worst, largest)
             if rule.pocket:
                 # A record run of right answers has just ended, so these weights may be the best.
-                if largest >= 0.5 and tally[0] > tally[1]:
+                if largest >= 0.5 and tally[0] >= tally[1]:
                     tally[1] = tally[0]
                     _offer_to_pocket(net, memory, x, targets)
                     present(net, x[row], targets[row], errors)

@@ -158,7 +158,12 @@ def _choose_rate(lesson: _Lesson, order: Array) -> float:
     settings = lesson.settings._replace(tolerance=0.0, pocket=False)
     trial = replace(lesson, x=lesson.x[rows], targets=lesson.targets[rows], settings=settings)
     epochs = max(-(-_TRIAL_ROWS // len(rows)), 1 if by_pattern else _TRIAL_EPOCHS_BY_EPOCH)
-    in_turn = np.arange(len(rows))[None]
+    in_turn, judged = np.arange(len(rows))[None], trial
+    if lesson.network.layers[-1].activation == "linear" and len(rows) >= 100:
+        # Values are often noisy, and the rate that fits seen rows best then fits the noise.
+        unseen = np.s_[: len(rows) // 4]
+        in_turn = in_turn[:, unseen.stop :]
+        judged = replace(trial, x=trial.x[unseen], targets=trial.targets[unseen])
     results: dict[float, float] = {}
     for rate in (_TRIAL_RATES * (1 - lesson.rule.momentum)).tolist():
         try:
@@ -166,7 +171,7 @@ def _choose_rate(lesson: _Lesson, order: Array) -> float:
             run = _run(
                 trial, rate if by_pattern else 30 * rate / len(rows), epochs, lambda _: in_turn
             )
-            results[rate] = _loss(pack(run.network), trial)
+            results[rate] = _loss(pack(run.network), judged)
         except DivergenceError:
             results[rate] = np.inf
         # Past the best rate, smaller ones only learn more slowly.

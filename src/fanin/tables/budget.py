@@ -6,7 +6,7 @@ import numpy as np
 
 from fanin.arrays import Array
 from fanin.hardware.argmax import argmax_area
-from fanin.hardware.counter_plan import plan
+from fanin.hardware.counter_plan import WIDE_BEAM, plan
 from fanin.hardware.families import Family
 from fanin.tables.network import Network, Tables
 from fanin.tables.tasks import Task
@@ -22,7 +22,7 @@ def voting_area(network: Network, family: Family) -> int:
         widths.append(max(most + abs(bias), 1).bit_length() + (bias < 0))
         heights = np.bincount(shifts, minlength=widths[-1])
         heights += bias >> np.arange(widths[-1]) & 1
-        area += sum(step.area for step in plan(tuple(heights.tolist()), family))
+        area += sum(step.area for step in plan(tuple(heights.tolist()), family, WIDE_BEAM))
     if len(widths) == 2:
         # One sum against a constant.
         return area + -(-(max(widths) - 1) // (family.fan_in - 1))
