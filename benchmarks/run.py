@@ -9,6 +9,7 @@ import json
 from pathlib import Path
 
 import accuracy
+import chip
 import click
 import families
 import networks
@@ -20,7 +21,12 @@ from fanin.folder import json_bytes
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "benchmarks" / "results.json"
-MEASURES = {"speed": speed.measure, "families": families.measure, "networks": networks.measure}
+MEASURES = {
+    "speed": speed.measure,
+    "families": families.measure,
+    "networks": networks.measure,
+    "chip": chip.measure,
+}
 PARTS = ("accuracy", *MEASURES)
 
 

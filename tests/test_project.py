@@ -36,7 +36,9 @@ def examples(page):
 
 
 @pytest.mark.parametrize(
-    "code", examples("docs/training.md") + examples("docs/networks.md"), ids=lambda code: code[:40]
+    "code",
+    examples("docs/training.md") + examples("docs/networks.md") + examples("docs/chip.md"),
+    ids=lambda code: code[:40],
 )
 def test_training_examples_run(code, tmp_path, monkeypatch, capsys):
     need("iverilog")

@@ -7,6 +7,9 @@ from fanin.errors import FaninError as FaninError
 
 if TYPE_CHECKING:
     from fanin import rules as rules
+    from fanin.chip.device import Device as Device
+    from fanin.chip.simulated import SimulatedChip as SimulatedChip
+    from fanin.chip.tune import tune as tune
     from fanin.conversion.convert import convert as convert
     from fanin.learning.estimators import NetworkClassifier as NetworkClassifier
     from fanin.learning.estimators import NetworkRegressor as NetworkRegressor
@@ -22,6 +25,9 @@ _HOMES = {
     "TableRegressor": "tables.estimators",
     "NetworkClassifier": "learning.estimators",
     "NetworkRegressor": "learning.estimators",
+    "tune": "chip.tune",
+    "SimulatedChip": "chip.simulated",
+    "Device": "chip.device",
     "convert": "conversion.convert",
     "load": "loading",
     "synthesise": "report.publish",

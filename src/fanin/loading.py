@@ -3,20 +3,28 @@
 from pathlib import Path
 from typing import Any
 
+from fanin.archive import FileKind, unpack
+from fanin.chip.record import WEIGHTS_FILE
 from fanin.circuit.graph import Dot
-from fanin.circuit.model import Classes
+from fanin.circuit.model import Classes, Model
+from fanin.circuit.model_file import MODEL_FILE, model_path
 from fanin.hardware.families import family_named
 from fanin.hardware.lower import lower
 from fanin.learning.estimators import estimator_of
-from fanin.networks.model import NetworkModel, load_either
+from fanin.networks.model import NETWORK_FILE, NetworkModel
 from fanin.tables.estimators import TableClassifier, TableRegressor
 from fanin.training.estimators import CircuitClassifier, CircuitRegressor
 from fanin.training.examples import Fitted
 
 
 def load(path: str | Path) -> Any:
-    """Open a model file, or the one in a design folder, as a fitted estimator."""
-    model = load_either(Path(path))
+    """Open a model (or its design folder) as a fitted estimator, or a chip's weights as a list."""
+    kinds: list[FileKind[Any]] = [MODEL_FILE, NETWORK_FILE, WEIGHTS_FILE]
+    stored = unpack(model_path(Path(path)), "model", *kinds)
+    return _estimator(stored) if isinstance(stored, Model | NetworkModel) else stored
+
+
+def _estimator(model: Model | NetworkModel) -> Any:
     if isinstance(model, NetworkModel):
         return estimator_of(model)
     classifies = isinstance(model.output, Classes)

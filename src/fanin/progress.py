@@ -3,15 +3,24 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
-Advance: TypeAlias = Callable[[], None]
+
+class Advance(Protocol):
+    def __call__(self, parts: int = 1, status: str = "") -> None:
+        """So many more parts are done. `status` says how the step is going."""
+
+
+def ignore(parts: int = 1, status: str = "") -> None:
+    pass
+
+
 Display: TypeAlias = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 
 @contextmanager
 def _silent(description: str, total: int | None) -> Iterator[Advance]:
-    yield lambda: None
+    yield ignore
 
 
 display: ContextVar[Display] = ContextVar("display", default=_silent)

@@ -172,12 +172,15 @@ def test_the_perceptron_separates_and_the_pocket_keeps_the_best():
     blank = Network.of(2, Layer.dense(np.zeros((1, 2)), np.zeros(1), "threshold"))
     assert train(blank, XOR[0], [0, 0, 0, 1], Perceptron(), epochs=50, tolerance=0.4).converged
 
-    def right(rule, seed):
-        run = train(blank, *XOR, rule, epochs=30, random_state=seed)
+    order = np.random.default_rng(0).integers(4, size=150)
+
+    def right(rule, steps):
+        run = train(blank, *XOR, rule, epochs=1, order=order[:steps])
         return (run.network.outputs(XOR[0])[:, 0] == XOR[1]).sum()
 
-    assert {right(Pocket(), seed) for seed in range(10)} == {3}
-    assert min(right(Perceptron(), seed) for seed in range(10)) < 3
+    passed_through = [right(Perceptron(), steps) for steps in range(1, 151)]
+    kept = [right(Pocket(), steps) for steps in range(1, 151)]
+    assert kept == np.maximum.accumulate([2, *passed_through])[1:].tolist() != passed_through
 
 
 @pytest.mark.parametrize("rule", [Backprop(rate=0.02), QuickProp(rate=1), LGBP(), GGBP()], ids=type)

@@ -1,12 +1,15 @@
 """Progress and notices. They go to stderr, so that stdout holds only results."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import click
 
 from fanin import progress
+
+_SECONDS_BETWEEN_LINES = 5.0
 
 
 def notify(notices: Iterable[str]) -> None:
@@ -41,7 +44,15 @@ def showing_progress() -> Iterator[None]:
 @contextmanager
 def _line(description: str, total: int | None) -> Iterator[progress.Advance]:
     click.echo(f"{description} ...", err=True)
-    yield lambda: None
+    said = time.monotonic()
+
+    def advance(parts: int = 1, status: str = "") -> None:
+        nonlocal said
+        if status and time.monotonic() - said > _SECONDS_BETWEEN_LINES:
+            said = time.monotonic()
+            click.echo(f"{description}: {status}", err=True)
+
+    yield advance
 
 
 @contextmanager
@@ -53,4 +64,8 @@ def _bar(description: str, total: int | None) -> Iterator[progress.Advance]:
     columns = text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
         task = bars.add_task(description, total=total)
-        yield lambda: bars.advance(task)
+
+        def advance(parts: int = 1, status: str = "") -> None:
+            bars.update(task, advance=parts, description=f"{description} {status}".strip())
+
+        yield advance

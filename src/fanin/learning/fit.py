@@ -91,7 +91,7 @@ def fit_network(
             Scaled(offset, 1 / scale if scale else 0.0),
             (rows.target - offset) * scale,
         )
-        output_activation, rule = "linear", _for_regression(rule)
+        output_activation, rule = "linear", _for_regression(rule, isinstance(recipe.rule, str))
     else:
         output = Classes(examples.classes, 1.0)
         targets = np.eye(len(examples.classes))[rows.target, len(examples.classes) == 2 :]
@@ -116,9 +116,8 @@ def fit_network(
 
         def report(done: int, so_far: Callable[[], Network]) -> None:
             nonlocal seen
-            for _ in range(seen, done):
-                advance()
-            seen = max(seen, done)
+            advance(done - seen)
+            seen = done
             if watch:
                 watch(done, model_of(so_far()))
 
@@ -136,11 +135,13 @@ def _blank_network(
     return Network(offset, scale, tuple(shape.layers(sample, outputs, activation, rng)))
 
 
-def _for_regression(rule: rules.Rule) -> rules.Rule:
-    """Errors are unbounded there, and the rates that suit logistic outputs are too high."""
+def _for_regression(rule: rules.Rule, by_name: bool) -> rules.Rule:
+    """Errors and slopes are unbounded there. Rules given by name are made to suit that."""
     if isinstance(rule, rules.QuickProp):
-        return replace(rule, stretch_error=False)
-    return replace(rule, rate=None, anneal=True) if rule in rules.RULES.values() else rule
+        return replace(rule, stretch_error=False, offset=0.0 if by_name else rule.offset)
+    if by_name and isinstance(rule, rules.LGBP | rules.WPLGBP):
+        rule = replace(rule, damping=10.0)
+    return replace(rule, rate=None, anneal=True) if by_name else rule
 
 
 def _default_epochs(rule: rules.Rule, rows: int) -> int:

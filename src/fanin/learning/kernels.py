@@ -16,6 +16,8 @@ GRADIENT, GLOBALLY_GUIDED, LOCALLY_GUIDED, PERTURBED_OUTPUTS, PERTURBED_ERROR = 
 TRUE_SLOPE, PARTIAL_ERROR = -1.0, -2.0
 RUNNING, CONVERGED, DIVERGED = range(3)
 _LARGEST_WEIGHT = 1e6
+# With so few rows, runs are too short to go by, and the pocket is offered every set of weights.
+_FEW_ROWS = 16
 
 # Inputs and units are numbered together. A layer's weights are (fan_in + 1, units), bias last.
 # Its units come in blocks of `run`. On one pin, a block reads a single value (`stride` 0) or
@@ -462,8 +464,8 @@ def run_epochs(
             total, worst = total + squared(errors), max(worst, largest)
             if rule.pocket:
                 # A record run of right answers has just ended, so these weights may be the best.
-                if largest >= 0.5 and tally[0] >= tally[1]:
-                    tally[1] = tally[0]
+                if largest >= 0.5 and (tally[0] > tally[1] or len(x) <= _FEW_ROWS):
+                    tally[1] = max(tally[0], tally[1])
                     _offer_to_pocket(net, memory, x, targets)
                     present(net, x[row], targets[row], errors)
                 tally[0] = tally[0] + 1 if largest < 0.5 else 0

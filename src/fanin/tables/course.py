@@ -80,7 +80,7 @@ class Course:
         with progress.step("Choosing a size"):
             while budget <= min(4 * best_budget, max(_LARGEST_CHOSEN, best_budget)):
                 trainer = self._start(budget)
-                self._explore(trainer, batches, 1, lambda: None)
+                self._explore(trainer, batches, 1, progress.ignore)
                 verdict = judge(trainer, self.held)
                 if best is None or verdict.clearly_beats(best):
                     best, best_budget = verdict, budget

@@ -1,0 +1,1 @@
+"""Training a physical chip that has no backward pass, and a simulated chip to try that on."""

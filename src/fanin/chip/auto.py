@@ -1,0 +1,85 @@
+"""The default method: measure, fit a twin of the chip, train through the twin, and repeat."""
+
+import math
+from statistics import mean
+
+import numpy as np
+
+from fanin.arrays import Array
+from fanin.chip.bench import Bench
+from fanin.chip.methods import METHODS, Walk
+from fanin.chip.polarity import find_inverted, polarity_cost
+from fanin.chip.task import Task
+from fanin.chip.twin import Round, Twin
+
+_MOST_ROUNDS, _MOST_JUDGED_ROWS = 60, 4000
+_FEWEST_STEPS, _MOST_STEPS, _FITTING_SHARE = 700, 40_000, 0.6
+# A twin must explain this share of the variance in replies that it has not seen.
+_TRUSTED = 0.5
+# New weights must be this much better on the twin to replace those that the user started with.
+_WORTHWHILE = 0.003
+
+
+def tune_by_twin(bench: Bench, twin: Twin, first: Round, evaluations: int) -> tuple[Array, bool]:
+    """New weights, and whether a trusted twin vouches for them.
+
+    `first` holds the starting weights, and the chip's replies with them.
+    """
+    task, rng, end = bench.task, twin.rng, bench.evaluations + evaluations
+    weights, explained = first.weights, [twin.explains(first)]
+    if polarity_cost(bench.layout) <= evaluations * (0.5 if explained[0] < _TRUSTED else 0.05):
+        weights = twin.invert(find_inverted(bench, rng), weights)
+    twin.rounds.append(first)
+    order = np.resize(rng.permutation(len(task.x)), end - bench.evaluations)
+    rounds = min(round(math.sqrt(len(order)) / 2), _MOST_ROUNDS)
+    steps, reach, scores = (
+        _steps(bench) / (rounds + 3),
+        1.0,
+        [task.score(first.replies, first.rows)],
+    )
+
+    def improved(weights: Array, steps: float, reach: float) -> Array:
+        twin.fit(int(steps * _FITTING_SHARE))
+        return twin.train(weights, int(steps * (1 - _FITTING_SHARE)), reach, mean(explained[-2:]))
+
+    for turn, rows in enumerate(np.array_split(order, rounds)):
+        # Later moves are shorter, so that the twin ends up exact where the weights are.
+        trial = improved(weights, steps, reach * (1 - turn / rounds))
+        twin.rounds.append(latest := Round(trial, rows, bench.measure(trial, rows)))
+        explained.append(twin.explains(latest))
+        score, lately = task.score(latest.replies, rows), mean(scores[-3:])
+        if turn and score < lately - _chance(task, lately, len(rows)):
+            # The weights went further than the twin holds. It learns from that all the same.
+            reach /= 2
+        else:
+            weights, reach = trial, min(1.2 * reach, 1.0)
+            bench.best = weights if score >= scores[0] else bench.best
+        scores.append(score)
+        if turn == rounds // 3 and rounds >= 20 and mean(explained[-4:]) < _TRUSTED / 2:
+            method, rate = METHODS["spsa"]
+            assert bench.best is not None
+            method(walk := Walk(bench, bench.best, end - bench.evaluations, rng), rate)
+            return walk.weights, False
+    weights = improved(weights, 3 * steps, reach * max(1.5 / rounds, 0.05))
+    if mean(explained[-2:]) < _TRUSTED:
+        return weights, False
+    rows = rng.permutation(len(task.x))[:_MOST_JUDGED_ROWS]
+    before, after = (task.score(twin.outputs(own, rows), rows) for own in (first.weights, weights))
+    # The twin knows the start less well than the latest weights, so the chip must agree.
+    needless = after < before + _WORTHWHILE and scores[0] > before - _chance(
+        task, before, len(first.rows)
+    )
+    return first.weights if needless else weights, True
+
+
+def _steps(bench: Bench) -> float:
+    """The arithmetic grows with the evaluations, and with the rows that there are to learn."""
+    cheap = min(max(1200 / bench.layout.size, 1), 3)
+    return min(max(1.5 * cheap * bench.budget, _FEWEST_STEPS, len(bench.task.x) / 8), _MOST_STEPS)
+
+
+def _chance(task: Task, score: float, rows: int) -> float:
+    """How far a score on so many rows can fall by chance."""
+    if task.classes is None:
+        return (1 - score) * 4 / math.sqrt(rows)
+    return 2.5 * math.sqrt(max(score * (1 - score), 1 / rows) / rows)

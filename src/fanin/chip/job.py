@@ -1,0 +1,98 @@
+"""What `fanin tune` adds to `tune`: rows from the user's files, and the user's device."""
+
+import importlib
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fanin.arrays import Array
+from fanin.chip.simulated import PRESETS
+from fanin.chip.tune import Tuning
+from fanin.errors import FaninError, listing
+from fanin.folder import OutputFolder, json_bytes
+from fanin.networks.features import features
+from fanin.training.job import Job
+
+
+@dataclass(frozen=True)
+class ChipRows:
+    """The chip gets (input - low) / span. A category is one input for each value; a gap is 0."""
+
+    job: Job
+    low: Array
+    span: Array
+    x: Array
+    notices: list[str]
+
+    @classmethod
+    def of(cls, job: Job, scale: bool) -> "ChipRows":
+        job.examples.check_learnable()
+        x = _inputs(job, job.examples.rows.words)
+        low, high = (np.nan_to_num(end.reduce(x).astype(float)) for end in (np.fmin, np.fmax))
+        notices = []
+        if not scale:
+            if max(high.max(), -low.min()) > 4:
+                notices = ["The inputs reach the chip unscaled. If it takes 0..1, give --scale."]
+            low, high = np.zeros_like(low), np.ones_like(high)
+        elif job.examples.image_shape:
+            low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
+        span = np.where(high > low, high - low, 1)
+        return cls(job, low, span, np.nan_to_num((x - low) / span), notices)
+
+    @property
+    def task(self) -> str:
+        return "regress" if self.job.examples.classes is None else "classify"
+
+    @property
+    def outputs(self) -> int:
+        return len(self.job.examples.classes or "y")
+
+    @property
+    def y(self) -> Array:
+        return self.job.examples.rows.target
+
+    def test_score(self, tuning: Tuning) -> float:
+        assert self.job.test is not None
+        x = np.nan_to_num((_inputs(self.job, self.job.test.words) - self.low) / self.span)
+        answers, truth = tuning.predict(x), self.job.test.target
+        if self.task == "classify":
+            return float(np.mean(answers == truth))
+        return float(1 - np.mean((answers - truth) ** 2) / (truth.var() or 1))
+
+    def save_scaling(self, folder: Path, tuning: Tuning) -> None:
+        """What it takes to use the chip without fanin."""
+        examples = self.job.examples
+        facts: dict[str, Any] = {
+            "columns": [{"name": f.name, "categories": f.categories} for f in examples.port.fields],
+            "missing_flags": [examples.port.fields[index].name for index in examples.port.flags],
+            "low": self.low.tolist(),
+            "span": self.span.tolist(),
+            "classes": examples.classes,
+            "output_offset": tuning.output_offset.tolist(),
+            "output_scale": tuning.output_scale.tolist(),
+        }
+        OutputFolder(folder).add({"inputs.json": json_bytes(facts)})
+
+
+def _inputs(job: Job, words: Array) -> Array:
+    return features(job.examples.port, job.examples.port.values_of(words))
+
+
+def open_device(name: str) -> Any:
+    """Call MODULE:FACTORY. The module may be in the current folder, or be the path of a file."""
+    module, _, factory = name.rpartition(":")
+    if not (module and factory):
+        raise FaninError(
+            f"--device must be MODULE:FACTORY or one of {listing(PRESETS)}, not {name!r}."
+        )
+    is_file = module.endswith(".py")
+    sys.path.insert(0, str(Path(module).parent.absolute() if is_file else Path.cwd()))
+    try:
+        return getattr(importlib.import_module(Path(module).stem if is_file else module), factory)()
+    except Exception as error:
+        raise FaninError(
+            f"{name} gave no device: {error!r}. Check the name and the chip."
+        ) from error

@@ -1,0 +1,76 @@
+"""A device's weights as one flat vector, in the order of the learning kernels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fanin import limits
+from fanin.arrays import Array
+from fanin.errors import FaninError
+from fanin.learning.kernels import Net
+from fanin.learning.packing import pack
+from fanin.learning.rules import Precision
+from fanin.networks.network import Layer, Network
+
+_NEEDS = ("shape", "weight_limit", "weight_bits", "write", "forward")
+
+
+@dataclass(frozen=True)
+class Layout:
+    shape: tuple[int, ...]
+    precision: Precision
+
+    @classmethod
+    def of(cls, device: Any) -> "Layout":
+        if lacks := [name for name in _NEEDS if getattr(device, name, None) is None]:
+            raise FaninError(f"The device lacks {', '.join(lacks)}. Give it {', '.join(_NEEDS)}.")
+        shape = np.ravel(device.shape).tolist()
+        if len(shape) < 2 or not all(type(size) is int and size > 0 for size in shape):
+            raise FaninError(f"The device's shape must be its layer sizes, not {device.shape!r}.")
+        layout = cls(tuple(shape), Precision(device.weight_limit, device.weight_bits))
+        limits.check("The device's weights", layout.size, limits.WEIGHTS, "Tune a part of it.")
+        return layout
+
+    @property
+    def limit(self) -> float:
+        return float(self.precision.limit or 0)
+
+    @cached_property
+    def parts(self) -> list[tuple[slice, int]]:
+        """Each layer's weights, and its units."""
+        ends = np.cumsum([0, *((a + 1) * b for a, b in pairwise(self.shape))]).tolist()
+        return [(slice(*span), n) for span, n in zip(pairwise(ends), self.shape[1:], strict=True)]
+
+    @property
+    def size(self) -> int:
+        return sum((a + 1) * b for a, b in pairwise(self.shape))
+
+    def split(self, flat: Array) -> list[Array]:
+        """Views of (outputs, inputs + 1), bias last."""
+        return [flat[part].reshape(-1, units).T for part, units in self.parts]
+
+    def join(self, weights: Sequence[Any]) -> Array:
+        shapes = [(b, a + 1) for a, b in pairwise(self.shape)]
+        try:
+            arrays = [np.asarray(own, float) for own in weights]
+        except (TypeError, ValueError):
+            arrays = []
+        if [own.shape for own in arrays] != shapes or not all(np.isfinite(a).all() for a in arrays):
+            raise FaninError(f"start must be finite arrays of the shapes {shapes}, bias last.")
+        return np.concatenate([own.T.ravel() for own in arrays])
+
+    def on_grid(self, flat: Array) -> Array:
+        grid = self.precision.grid
+        # The top step can round to just over the limit.
+        return np.asarray(
+            np.minimum(np.maximum(np.rint(flat / grid) * grid, -self.limit), self.limit)
+        )
+
+    def model(self, flat: Array) -> Net:
+        """The chip as it nominally is, with these weights."""
+        layers = [Layer.dense(own[:, :-1], own[:, -1], "logistic") for own in self.split(flat)]
+        return pack(Network.of(self.shape[0], *layers))

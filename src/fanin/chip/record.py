@@ -1,0 +1,63 @@
+"""The folder of a run: its journal, log, plot and weights."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from fanin.archive import FileKind, Members, checked, unpack
+from fanin.arrays import Array
+from fanin.chip.bench import Bench, Entry
+from fanin.chip.journal import Journal
+from fanin.errors import FaninError
+from fanin.folder import OutputFolder, json_bytes
+from fanin.report.figures import new_figure, png_bytes
+
+_IDENTITY = "run.json"
+
+
+def _build(header: dict[str, Any], members: Members) -> list[Array]:
+    return [members(f"layer{depth}") for depth in range(checked(int, header["layers"]))]
+
+
+WEIGHTS_FILE = FileKind("fanin-weights", 1, _build)
+
+
+def load_weights(path: Path) -> list[Array]:
+    return unpack(path / "weights.npz" if path.is_dir() else path, "weights", WEIGHTS_FILE)
+
+
+class Record:
+    def __init__(self, path: Path, identity: dict[str, Any]) -> None:
+        self._folder, known = OutputFolder(path), identity
+        self._folder.check_replaceable()
+        with suppress(FileNotFoundError):
+            known = json.loads((path / _IDENTITY).read_bytes())
+        if known != identity or (any(path.glob("[!.]*")) and not (path / _IDENTITY).exists()):
+            raise FaninError(
+                f"{path} holds a run with other data, options or device. Choose a new folder, or "
+                "repeat the command that began it."
+            )
+        self._folder.add({_IDENTITY: json_bytes(identity)})
+        self.journal = Journal(path / "journal.bin")
+
+    def save(self, bench: Bench, plot: bool = False) -> None:
+        measure = "r2" if bench.task.classes is None else "accuracy"
+        lines = [f"evaluations,writes,{measure},mean_squared_error"]
+        lines += [f"{e.evaluations},{e.writes},{e.score:.5f},{e.loss:.6g}" for e in bench.log]
+        files = {"log.csv": "".join(f"{line}\n" for line in lines).encode()}
+        if bench.best is not None:
+            layers = bench.layout.split(bench.layout.on_grid(bench.best))
+            members = {f"layer{depth}": own.copy() for depth, own in enumerate(layers)}
+            files["weights.npz"] = WEIGHTS_FILE.pack({"layers": len(layers)}, members)
+        if plot:
+            files["log.png"] = _plot(bench.log, "R²" if measure == "r2" else "Accuracy")
+        self._folder.add(files)
+
+
+def _plot(log: Sequence[Entry], measure: str) -> bytes:
+    figure, axes = new_figure("Evaluations", f"{measure} on the rows just measured", whole_x=True)
+    axes.plot([entry.evaluations for entry in log], [entry.score for entry in log], "o-", ms=4)
+    axes.set_xlim(left=0)
+    return png_bytes(figure)
