@@ -24,6 +24,7 @@ LAYERS = [
     "conversion",
     "chip",
     "memory",
+    "coprocessor",
     "tradeoff",
     "reproduce",
     "cli",

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from fanin.learning.estimators import NetworkClassifier as NetworkClassifier
     from fanin.learning.estimators import NetworkRegressor as NetworkRegressor
     from fanin.loading import load as load
+    from fanin.memory.diluted import DilutedMemory as DilutedMemory
+    from fanin.memory.hopfield import Hopfield as Hopfield
     from fanin.report.publish import synthesise as synthesise
     from fanin.report.publish import verify as verify
     from fanin.tables.estimators import TableClassifier as TableClassifier
@@ -25,6 +27,8 @@ _HOMES = {
     "TableRegressor": "tables.estimators",
     "NetworkClassifier": "learning.estimators",
     "NetworkRegressor": "learning.estimators",
+    "DilutedMemory": "memory.diluted",
+    "Hopfield": "memory.hopfield",
     "tune": "chip.tune",
     "SimulatedChip": "chip.simulated",
     "Device": "chip.device",

@@ -11,6 +11,8 @@ from fanin.circuit.model_file import MODEL_FILE, model_path
 from fanin.hardware.families import family_named
 from fanin.hardware.lower import lower
 from fanin.learning.estimators import estimator_of
+from fanin.memory.diluted import MEMORY_FILE
+from fanin.memory.hopfield import HOPFIELD_FILE
 from fanin.networks.model import NETWORK_FILE, NetworkModel
 from fanin.tables.estimators import TableClassifier, TableRegressor
 from fanin.training.estimators import CircuitClassifier, CircuitRegressor
@@ -18,8 +20,14 @@ from fanin.training.examples import Fitted
 
 
 def load(path: str | Path) -> Any:
-    """Open a model (or its design folder) as a fitted estimator, or a chip's weights as a list."""
-    kinds: list[FileKind[Any]] = [MODEL_FILE, NETWORK_FILE, WEIGHTS_FILE]
+    """Open a model (or its design folder) as a fitted estimator; or a memory; or a chip's weights."""
+    kinds: list[FileKind[Any]] = [
+        MODEL_FILE,
+        NETWORK_FILE,
+        WEIGHTS_FILE,
+        MEMORY_FILE,
+        HOPFIELD_FILE,
+    ]
     stored = unpack(model_path(Path(path)), "model", *kinds)
     return _estimator(stored) if isinstance(stored, Model | NetworkModel) else stored
 

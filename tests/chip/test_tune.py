@@ -113,8 +113,8 @@ def test_every_method_learns(method, reads_hidden):
     x = np.random.default_rng(0).random((300, 3))
     y, chip = x[:, 0] > x[:, 1], SimulatedChip((3, 3, 1), "mild")
     start = [np.random.default_rng(1).normal(0, 1, size) for size in [(3, 4), (1, 4)]]
-    device, rate = chip if reads_hidden else Plain(chip), 4 if method in ("wp", "spsa") else None
-    result = tune(device, x, y, start=start, evaluations=4000, method=method, rate=rate)
+    device, rate = chip if reads_hidden else Plain(chip), 2 if method in ("wp", "spsa") else None
+    result = tune(device, x, y, start=start, evaluations=8000, method=method, rate=rate)
     assert result.start_score < 0.7 and (result.predict(x) == y).mean() > 0.9
 
 

@@ -146,6 +146,8 @@ def guided_perturbation(walk: Walk, rate: float) -> None:
 
 def simultaneous_perturbation(walk: Walk, rate: float) -> None:
     response = walk.calibrate()
+    # Each step also shakes all the other weights, and more of them shake the outputs more.
+    rate /= len(walk.weights) ** 0.5
     for row in walk.rows(2):
         push = response.probe * walk.signs()
         change = kernels.perturbed_change(walk.errors(row, -push), walk.errors(row, push), 2.0)
@@ -203,7 +205,7 @@ def _input_power(walk: Walk) -> float:
 METHODS: dict[str, tuple[Callable[[Walk, float], None], float]] = {
     "wp": (weight_perturbation, 1.0),
     "wp-lgbp": (guided_perturbation, 1.5),
-    "spsa": (simultaneous_perturbation, 0.02),
+    "spsa": (simultaneous_perturbation, 0.7),
     "bias": (bias_perturbation, 32.0),
     "model-guided": (model_guided, 24.0),
 }

@@ -1,0 +1,1 @@
+"""Associative memories: store words, and recall one from a damaged or partial probe."""

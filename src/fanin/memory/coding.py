@@ -1,0 +1,74 @@
+"""How users' records and hex words become symbols, and back."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fanin.archive import untagged
+from fanin.arrays import Array
+
+# Odd, so that multiplying by it can be undone. It spreads codes 0, 1, 2, ... over all symbols.
+_SPREAD = 0x9E3779B97F4A7C15
+
+
+@dataclass(frozen=True)
+class HexWords:
+    """Group 0 holds the lowest bits."""
+
+    digits: int
+
+    def fits(self, groups: int, bits: int) -> bool:
+        return 0 < 4 * self.digits <= groups * bits
+
+
+@dataclass(frozen=True)
+class Column:
+    """A field's value has its index in `values` as its code, which takes `groups` symbols."""
+
+    name: str
+    groups: int
+    values: tuple[str, ...]
+
+    def symbols(self, codes: Array, bits: int) -> Array:
+        spread = codes.astype(np.uint64) * np.uint64(_SPREAD)
+        return (spread[:, None] >> self._places(bits)).astype(np.int64) & (1 << bits) - 1
+
+    def codes(self, symbols: Array, bits: int) -> Array:
+        """The reverse. A word that was never stored can give a code with no value."""
+        spread = (symbols.astype(np.uint64) << self._places(bits)).sum(axis=1, dtype=np.uint64)
+        codes = spread * np.uint64(pow(_SPREAD, -1, 2**64)) & np.uint64(
+            2 ** (self.groups * bits) - 1
+        )
+        return np.asarray(codes.astype(np.int64))
+
+    def _places(self, bits: int) -> Array:
+        return np.arange(self.groups, dtype=np.uint64) * np.uint64(bits)
+
+
+@dataclass(frozen=True)
+class Records:
+    columns: tuple[Column, ...]
+    # Whether the names are the user's own.
+    named: bool
+
+    def fits(self, groups: int, bits: int) -> bool:
+        sound = (
+            0 < c.groups * bits < 63 and len(c.values) <= 1 << c.groups * bits for c in self.columns
+        )
+        return all(sound) and sum(column.groups for column in self.columns) == groups
+
+    def split(self, symbols: Array) -> Sequence[Array]:
+        return np.split(symbols, np.cumsum([column.groups for column in self.columns[:-1]]), axis=1)
+
+
+Coding: TypeAlias = HexWords | Records
+
+
+def coding_json(coding: Coding | None) -> dict[str, Any] | None:
+    return None if coding is None else {"kind": type(coding).__name__, **asdict(coding)}
+
+
+def coding_from(value: Any) -> Coding | None:
+    return None if value is None else untagged(Coding, value)
