@@ -12,6 +12,7 @@ import accuracy
 import chip
 import click
 import families
+import memory
 import networks
 import page
 import speed
@@ -26,6 +27,7 @@ MEASURES = {
     "families": families.measure,
     "networks": networks.measure,
     "chip": chip.measure,
+    "memory": memory.measure,
 }
 PARTS = ("accuracy", *MEASURES)
 

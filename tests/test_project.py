@@ -38,7 +38,10 @@ def examples(page):
 
 @pytest.mark.parametrize(
     "code",
-    examples("docs/training.md") + examples("docs/networks.md") + examples("docs/chip.md"),
+    examples("docs/training.md")
+    + examples("docs/networks.md")
+    + examples("docs/chip.md")
+    + examples("docs/memory.md"),
     ids=lambda code: code[:40],
 )
 def test_training_examples_run(code, tmp_path, monkeypatch, capsys):

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from fanin.cli import build, convert, export, predict, reproduce, sweep, synth, tune, verify
+from fanin.cli import build, convert, export, memory, predict, reproduce, sweep, synth, tune, verify
 from fanin.errors import FaninError
 
 
@@ -38,5 +38,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-for _module in (build, predict, verify, synth, export, sweep, convert, tune, reproduce):
+for _module in (build, predict, verify, synth, export, sweep, convert, tune, memory, reproduce):
     main.add_command(_module.command)

@@ -26,6 +26,13 @@ def _formats(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
     return {name.strip(): word for name, _, word in (v.rpartition("=") for v in values)}
 
 
+def share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    value = click.FloatRange(0, 100, min_open=True)(text.removesuffix("%"))
+    return float(value / 100 if value > 1 or text.endswith("%") else value)
+
+
 def _rate(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None

@@ -27,6 +27,6 @@ def command(
 
     source = None if data is None else Source(data, label, task="classify")
     with showing_progress():
-        for result in reproduce(names, OutputFolder(output), source, seed, jobs):
-            click.echo(f"{result.text()}\n")
+        texts = reproduce(names, OutputFolder(output), source, seed, jobs)
+    click.echo("".join(f"{text}\n\n" for text in texts), nl=False)
     click.echo(row("Wrote", f"{output}: a plot and the figures of each experiment"))

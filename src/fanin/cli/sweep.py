@@ -4,18 +4,11 @@ from typing import Any
 import click
 
 from fanin.cli.console import showing_progress
-from fanin.cli.options import PATH, pick, training_options, whole_numbers
+from fanin.cli.options import PATH, pick, share, training_options, whole_numbers
 
 
 def _budgets(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[int]:
     return sorted(set(whole_numbers(",".join(values))))
-
-
-def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    value = click.FloatRange(0, 100, min_open=True)(text.removesuffix("%"))
-    return float(value / 100 if value > 1 or text.endswith("%") else value)
 
 
 @click.command("sweep")
@@ -38,7 +31,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | N
 @click.option(
     "--accuracy",
     metavar="A",
-    callback=_share,
+    callback=share,
     help="Find and verify the smallest design that reaches this accuracy (or R2) on held-out "
     "rows, such as 0.95 or 95%.",
 )

@@ -6,8 +6,7 @@ import numpy as np
 
 from fanin.arrays import Array
 from fanin.circuit.model import Classes
-from fanin.data.dataset import Dataset, Text
-from fanin.data.labels import match_classes
+from fanin.data.labels import match_words
 from fanin.data.port import Port
 from fanin.data.spelling import Spellings
 from fanin.errors import FaninError, listing
@@ -91,8 +90,7 @@ def _input_order(own: Port, port: Port) -> Array:
 def _class_order(output: Classes, examples: Examples) -> Array:
     """For each class of the data, the network's output for it."""
     classes = examples.classes or ()
-    labels = Dataset(("",), [Text.of(map(str, classes))])
-    order = match_classes(labels, output.names)
+    order = match_words(list(map(str, classes)), output.names)
     # Outputs that are only numbered stand for the classes in sorted order.
     if output.names == tuple(range(len(classes))) and (order < 0).any():
         order = np.arange(len(classes))

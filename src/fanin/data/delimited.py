@@ -25,7 +25,7 @@ _SEPARATORS = "\t;|,"
 
 def read_delimited(path: Path, keep_text: Callable[[Header], list[int]]) -> Dataset:
     """`keep_text` picks the columns whose cells must stay as written, such as "007"."""
-    content = _as_utf8(path)
+    content = as_utf8(path)
     lines = list(islice(io.TextIOWrapper(io.BytesIO(content), "utf-8"), SAMPLE_ROWS))
     separator = _separator(lines)
     try:
@@ -57,7 +57,7 @@ def read_delimited(path: Path, keep_text: Callable[[Header], list[int]]) -> Data
     return from_sheet(frame, header, str(path), np.arange(len(frame)) + header.start + 1, marks)
 
 
-def _as_utf8(path: Path) -> bytes:
+def as_utf8(path: Path) -> bytes:
     encodings = ["utf_8", "utf_16", "cp1252"]
     matches = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=10)
     # The library ranks by how much like prose a reading is. Data is no prose; valid UTF-8 is UTF-8.

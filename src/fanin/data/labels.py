@@ -105,16 +105,24 @@ def as_classes(labels: Dataset) -> tuple[tuple[Label, ...], Array, list[str]]:
 def match_classes(labels: Dataset, classes: Sequence[Label]) -> Array:
     """Each row's index among `classes`, or -1 where its label is none of them."""
     text = _label_text(labels)
-    names = [str(name) for name in classes]
+    return np.asarray(match_words(text.values, classes, labels.decimal_mark)[text.codes])
+
+
+def match_words(words: Sequence[str], known: Sequence[Label], mark: str | None = None) -> Array:
+    """Each word's index among `known`, by its spelling or else as a number; or -1."""
+    names = [str(name) for name in known]
     spellings = Spellings(names)
     numbers = {parse(name, "."): index for index, name in enumerate(names)}
-    numbers.pop(None, None)
+    # Long identifiers that differ can round to one number.
+    numbers = {n: index for n, index in numbers.items() if n is not None and abs(n) < 2**53}
 
-    def find(value: str) -> int:
-        index = spellings.find(value)
-        return numbers.get(parse(value, labels.decimal_mark or "."), -1) if index is None else index
+    def find(word: str) -> int:
+        index = spellings.find(word)
+        if index is None and (number := parse(word, mark or ".")) is not None:
+            index = numbers.get(number)
+        return -1 if index is None else index
 
-    return np.asarray(np.array([find(value) for value in text.values])[text.codes])
+    return np.array([find(word) for word in words], np.int64)
 
 
 def _label_text(labels: Dataset) -> Text:

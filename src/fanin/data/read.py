@@ -22,11 +22,9 @@ class DataFile:
     labels: Dataset | None = None
 
 
-def read_file(path: Path, text_columns: Collection[str] = ()) -> DataFile:
-    """Read by the file's suffix. Cells of `text_columns` stay as written, even if numbers."""
-    if not path.is_file():
-        raise FaninError(f"There is no file {path}. Check the path.")
-    limits.check(f"Bytes in {path}", path.stat().st_size, limits.DATA_BYTES, "Use fewer rows.")
+def read_file(path: Path, text_columns: Collection[str] | None = ()) -> DataFile:
+    """Read by the file's suffix. Cells of `text_columns`, or with None all, stay as written."""
+    check_file(path)
     suffix = path.suffix.lower()
     if suffix == ".npz":
         return _read_npz(path)
@@ -39,8 +37,16 @@ def read_file(path: Path, text_columns: Collection[str] = ()) -> DataFile:
     return DataFile(read_delimited(path, _columns_named(text_columns)))
 
 
-def _columns_named(names: Collection[str]) -> Callable[[Header], list[int]]:
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise FaninError(f"There is no file {path}. Check the path.")
+    limits.check(f"Bytes in {path}", path.stat().st_size, limits.DATA_BYTES, "Use fewer rows.")
+
+
+def _columns_named(names: Collection[str] | None) -> Callable[[Header], list[int]]:
     def pick(header: Header) -> list[int]:
+        if names is None:
+            return list(range(len(header.names)))
         found = map(Spellings(header.names).find, names)
         return [index for index in found if index is not None]
 

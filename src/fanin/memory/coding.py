@@ -33,7 +33,7 @@ class Column:
 
     def symbols(self, codes: Array, bits: int) -> Array:
         spread = codes.astype(np.uint64) * np.uint64(_SPREAD)
-        return (spread[:, None] >> self._places(bits)).astype(np.int64) & (1 << bits) - 1
+        return np.asarray(spread[:, None] >> self._places(bits), np.int64) & np.int64(2**bits - 1)
 
     def codes(self, symbols: Array, bits: int) -> Array:
         """The reverse. A word that was never stored can give a code with no value."""

@@ -169,14 +169,14 @@ class DilutedMemory:
     def _symbols(self, rows: Array, name: str) -> Array:
         most = (1 << self.bits) - 1
         if rows.size and not (
-            0 <= rows.min()
+            rows.min() >= 0
             and rows.max() <= most
             and (rows.dtype.kind != "f" or not (rows % 1).any())
         ):
             row, group = np.argwhere(~np.isin(rows, np.arange(most + 1)))[0]
             raise FaninError(
-                f"{name}[{row}, {group}] is {rows[row, group]}. Symbols of {self.bits} bits are whole "
-                f"numbers from 0 to {most}; mark erased ones with known=."
+                f"{name}[{row}, {group}] is {rows[row, group]}. Symbols are whole numbers from "
+                f"0 to {most}; mark erased ones with known=."
             )
         return np.require(rows, np.int64, ["C", "W"])
 

@@ -1,6 +1,5 @@
 """The classic Hopfield network."""
 
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,7 +28,7 @@ class Hopfield:
     """
 
     def __init__(self, neurons: int, rule: str = "hebb") -> None:
-        if not isinstance(neurons, Integral) or neurons < 2:
+        if not isinstance(neurons, int | np.integer) or neurons < 2:
             raise FaninError(f"neurons must be a whole number from 2 up, not {neurons!r}.")
         name = str(rule).lower().replace("_", "-")
         if name not in RULES:
@@ -38,8 +37,10 @@ class Hopfield:
         limits.check(
             f"Neurons for the rule {name}", neurons, most, "Use fewer, or a DilutedMemory."
         )
-        self.neurons, self.rule = int(neurons), name
-        self._patterns, self._unipolar = np.zeros((0, neurons), np.float32), False
+        self.neurons: int = int(neurons)
+        self.rule: str = name
+        self._patterns: Array = np.zeros((0, neurons), np.float32)
+        self._unipolar: bool = False
         self._adopt(np.zeros((neurons, neurons)), np.zeros(neurons))
 
     def store(self, words: Any) -> Self:
@@ -120,9 +121,9 @@ def _settle(columns: Array, fields: Array, states: Array, sweeps: int, codes: Ar
     free = np.empty(len(columns), np.int64)
     for n in range(len(states)):
         state, field, count = states[n], fields[n], 0
-        for neuron in range(len(state)):
-            free[count] = neuron
-            count += state[neuron] == 0
+        for index in range(len(state)):
+            free[count] = index
+            count += state[index] == 0
         held = count > 0
         count, codes[n] = count or len(state), GAVE_UP
         for _ in range(sweeps):

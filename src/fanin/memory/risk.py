@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.polynomial.polynomial import polypow
 
 from fanin.arrays import Array
 
@@ -30,8 +31,6 @@ def risk_without_filter(
 @cache
 def _ball(groups: int, bits: int, by_symbols: bool) -> Array:
     """For each distance, the words within it."""
-    ring = (
-        [1.0, 2.0**bits - 1] if by_symbols else np.polynomial.polynomial.polypow([1.0, 1.0], bits)
-    )
+    ring = [1.0, 2.0**bits - 1] if by_symbols else polypow([1.0, 1.0], bits)
     with np.errstate(over="ignore"):
-        return np.minimum(np.polynomial.polynomial.polypow(ring, groups).cumsum(), 1e300)
+        return np.asarray(np.minimum(polypow(ring, groups).cumsum(), 1e300))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fanin.report.columns import columns
 from fanin.report.figures import new_figure, png_bytes
 
 
@@ -20,8 +21,7 @@ def front_table(results: Mapping[str, Any]) -> str:
                 "yes" if row["on_front"] else "no",
             )
         )
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
+    return columns(lines)
 
 
 def front_plot(results: Mapping[str, Any]) -> bytes:

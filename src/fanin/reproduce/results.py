@@ -62,7 +62,7 @@ class Result:
 
     def plot(self) -> "Figure":
         figure = self.figure or self._bars()
-        figure.suptitle(self.title, fontsize=11)
+        figure.suptitle(self.title, fontsize=11, wrap=True)
         return figure
 
     def _bars(self) -> "Figure":

@@ -10,8 +10,7 @@ from scipy.special import bdtr
 
 from fanin.arrays import Array
 from fanin.circuit.evaluate import Evaluator
-from fanin.data.dataset import Dataset, Text
-from fanin.data.labels import Label, match_classes
+from fanin.data.labels import Label, match_words
 from fanin.errors import FaninError, listing
 from fanin.tables.trainer import Trainer
 from fanin.training.rows import Rows
@@ -44,7 +43,7 @@ class Alarm:
             )
         index = 1
         if positive is not None:
-            index = int(match_classes(Dataset(("",), [Text.of([str(positive)])]), classes)[0])
+            index = int(match_words([str(positive)], classes)[0])
         if index < 0:
             raise FaninError(f"The positive class must be one of {listing(classes)}.")
         negatives = int(np.count_nonzero(target != index))

@@ -1,0 +1,156 @@
+"""Storing and recalling the rows of a table."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fanin import limits
+from fanin.arrays import Array
+from fanin.data.dataset import Dataset, Text, as_text
+from fanin.data.labels import match_words
+from fanin.data.numbers import is_missing
+from fanin.errors import FaninError, listing
+from fanin.memory.coding import Column, Records
+from fanin.memory.diluted import DilutedMemory
+from fanin.memory.shapes import roomy_bits, roomy_memory
+
+# In place of a code.
+_NEVER_STORED, _BLANK = -1, -2
+
+
+def store_records(
+    table: Dataset, memory: DilutedMemory | None, bits: int | None, room: int
+) -> DilutedMemory:
+    if not len(table):
+        raise FaninError(f"{table.source} has no rows of data. Add rows below the header.")
+    memory = memory or _memory_for(table, bits, max(room, len(table)))
+    coding = memory.coding
+    assert isinstance(coding, Records)
+    columns, symbols = [], []
+    for column, index in zip(coding.columns, _locate(coding, table), strict=True):
+        if index is None:
+            raise FaninError(f"{table.source} has no column {column.name!r}. Add it.")
+        text = as_text(table.column(index))
+        if "" in text.values:
+            problem = "the cell is empty, and only whole records can be stored. Fill it in."
+            raise table.refuse(index, text.codes == text.values.index(""), problem)
+        codes = match_words(text.values, column.values, table.decimal_mark)
+        new = np.flatnonzero(codes < 0)
+        codes[new] = len(column.values) + np.arange(len(new))
+        column = replace(column, values=column.values + tuple(text.values[n] for n in new))
+        remedy = "Store all the records in a new memory."
+        limits.check(
+            f"Values in column {column.name!r}",
+            len(column.values),
+            1 << column.groups * memory.bits,
+            remedy,
+        )
+        columns.append(column)
+        symbols.append(column.symbols(codes[text.codes], memory.bits))
+    memory.coding = replace(coding, columns=tuple(columns))
+    return memory.store(np.hstack(symbols))
+
+
+def recall_records(
+    table: Dataset, memory: DilutedMemory, max_distance: int | None, **options: Any
+) -> list[list[str]]:
+    """A header, and a row for each probe. Distance counts the given fields that differ."""
+    coding = memory.coding
+    assert isinstance(coding, Records)
+    blank = Text(np.zeros(len(table), int), ("",))
+    cells = [blank if i is None else as_text(table.column(i)) for i in _locate(coding, table)]
+    codes = np.column_stack(
+        [_codes(text, column, table) for text, column in zip(cells, coding.columns, strict=True)]
+    )
+    widths = [column.groups for column in coding.columns]
+    probes = np.hstack(
+        [c.symbols(own, memory.bits) for c, own in zip(coding.columns, codes.T, strict=True)]
+    )
+    known, blanks = np.repeat(codes >= 0, widths, axis=1), (codes == _BLANK).any(axis=1)
+    allowed = (
+        np.where(blanks, 0, max(len(widths) // 4, 1))
+        if max_distance is None
+        else np.full(len(table), max_distance)
+    )
+    # A value that was never stored is surely wrong: it is erased, and uses up one of those allowed.
+    spare = allowed - (codes == _NEVER_STORED).sum(axis=1)
+    words, status = probes.copy(), np.full(len(table), "not_found", object)
+    for fields in np.unique(spare[spare >= 0]).tolist():
+        rows = np.flatnonzero(spare == fields)
+        reach = sum(sorted(widths)[::-1][:fields])
+        found = memory.recall(
+            probes[rows], known[rows], by_symbols=True, max_distance=reach, **options
+        )
+        words[rows], status[rows] = found.words, found.status
+    answers = np.column_stack(
+        [
+            c.codes(own, memory.bits)
+            for c, own in zip(coding.columns, coding.split(words), strict=True)
+        ]
+    )
+    distance = ((answers != codes) | (codes == _NEVER_STORED)).sum(axis=1) - (codes == _BLANK).sum(
+        axis=1
+    )
+    stray = (answers >= [len(column.values) for column in coding.columns]).any(axis=1) | (
+        distance > allowed
+    )
+    status[stray & (status != "gave_up")] = "not_found"
+    lost = (status == "not_found") | (status == "gave_up")
+    shown = [
+        np.where(
+            lost,
+            np.array(text.values, object)[text.codes],
+            np.array(column.values, object)[own * ~lost],
+        )
+        for text, column, own in zip(cells, coding.columns, answers.T, strict=True)
+    ]
+    names = [column.name for column in coding.columns]
+    extras = [name + "_" * (name in names) for name in ("status", "distance")]
+    return [
+        names + extras,
+        *np.column_stack([*shown, status, np.where(lost, "", distance.astype(str))]).tolist(),
+    ]
+
+
+def _codes(text: Text, column: Column, table: Dataset) -> Array:
+    codes = match_words(text.values, column.values, table.decimal_mark)
+    codes[(codes < 0) & np.array(list(map(is_missing, text.values)), bool)] = _BLANK
+    return np.asarray(codes[text.codes])
+
+
+def _memory_for(table: Dataset, bits: int | None, room: int) -> DilutedMemory:
+    """Each field has room for twice as many values as it has now, and more if `room` is more."""
+    counts = [len(as_text(table.column(index)).values) for index in range(len(table.names))]
+    # Only fields that are mostly different from row to row go on growing.
+    needs = [
+        (2 * (n * room // len(table) if 2 * n > len(table) else n) - 1).bit_length() for n in counts
+    ]
+    if bits is None:
+        fitting = (
+            b
+            for b in range(min(roomy_bits(room), max(needs)), 1, -1)
+            if sum(-(-n // b) for n in needs) << b <= limits.NEURONS
+        )
+        bits = next(fitting, 1)
+    columns = tuple(
+        Column(name, -(-need // bits), ()) for name, need in zip(table.names, needs, strict=True)
+    )
+    memory = roomy_memory(sum(column.groups for column in columns), bits, room)
+    memory.coding = Records(columns, table.has_header)
+    return memory
+
+
+def _locate(coding: Records, table: Dataset) -> list[int | None]:
+    """For each field, its column in `table`, if it has one."""
+    names = [column.name for column in coding.columns]
+    if coding.named and table.has_header:
+        found = list(map(table.spellings.find, names))
+        if any(index is not None for index in found):
+            return found
+    elif len(table.names) == len(names):
+        return list(range(len(names)))
+    raise FaninError(
+        f"{table.source} does not have the memory's columns. Give it a header with some of "
+        f"{listing(names, 20)}."
+    )
