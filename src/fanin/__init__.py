@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from fanin.chip.simulated import SimulatedChip as SimulatedChip
     from fanin.chip.tune import tune as tune
     from fanin.conversion.convert import convert as convert
+    from fanin.coprocessor.checks import synthesise as synthesise
+    from fanin.coprocessor.checks import verify as verify
     from fanin.learning.estimators import NetworkClassifier as NetworkClassifier
     from fanin.learning.estimators import NetworkRegressor as NetworkRegressor
     from fanin.loading import load as load
     from fanin.memory.diluted import DilutedMemory as DilutedMemory
     from fanin.memory.hopfield import Hopfield as Hopfield
-    from fanin.report.publish import synthesise as synthesise
-    from fanin.report.publish import verify as verify
     from fanin.tables.estimators import TableClassifier as TableClassifier
     from fanin.tables.estimators import TableRegressor as TableRegressor
 
@@ -34,8 +34,8 @@ _HOMES = {
     "Device": "chip.device",
     "convert": "conversion.convert",
     "load": "loading",
-    "synthesise": "report.publish",
-    "verify": "report.publish",
+    "synthesise": "coprocessor.checks",
+    "verify": "coprocessor.checks",
 }
 
 __all__ = ["FaninError", "rules"]

@@ -21,12 +21,11 @@ from fanin.cli.options import PATH, verify_option
 @verify_option
 def command(folder: Path, simulate: bool, **given: Any) -> None:
     """Synthesise the Verilog in DIR with Yosys, count its LUTs, and simulate the netlist."""
-    from fanin.hardware.folder import DesignFolder
-    from fanin.report.publish import synthesise
+    from fanin.coprocessor.checks import open_design, synthesise
     from fanin.report.summary import describe_synthesis, row
 
     with showing_progress():
         result = synthesise(folder, verify=simulate, **given)
-    click.echo(describe_synthesis(result, DesignFolder(folder).report()))
+    click.echo(describe_synthesis(result, open_design(folder).report()))
     logs = "yosys.log, nextpnr.log" if result.route else "yosys.log"
     click.echo(row("Wrote", f"{folder / 'synth'}: netlist.v, area.json, {logs}"))

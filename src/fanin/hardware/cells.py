@@ -13,6 +13,7 @@ Module: TypeAlias = Mapping[str, Any]
 _LUT = re.compile(r"LUT[1-6]|LUT6_2|INV|SB_LUT4|\$lut")
 _FLIP_FLOP = re.compile(r"FD[RSCP]E|TRELLIS_FF|SB_DFF\w*|\$_S?DFF\w*")
 _FREE = re.compile(r"CARRY4|SB_CARRY|PFUMX|L6MUX21|BUFG")
+_BLOCK_RAM = re.compile(r"RAMB(18|36)E1|DP16KD|PDPW16KD|SB_RAM40_4K")
 # Cells that stand on several sites: two carry positions, and memories made of LUTs.
 _SITES = {"CCU2C": 2, "RAM32M": 4, "RAM64M": 4, "TRELLIS_DPR16X4": 6}
 
@@ -22,21 +23,25 @@ class Area:
     luts: int
     flip_flops: int
     cells: dict[str, int]
+    block_rams: int
 
 
-def count_area(module: Module) -> Area:
+def count_area(module: Module, block_ram: bool = False) -> Area:
     kinds = Counter(cell["type"] for cell in module["cells"].values())
     del kinds["$scopeinfo"]
     luts, flip_flops = _bare_xilinx_carries(module) + _bare_ice40_carries(module), 0
+    block_rams = 0
     for kind, count in kinds.items():
         if _LUT.fullmatch(kind) or kind in _SITES:
             luts += count * _SITES.get(kind, 1)
         elif _FLIP_FLOP.fullmatch(kind):
             flip_flops += count
+        elif block_ram and _BLOCK_RAM.fullmatch(kind):
+            block_rams += count
         elif not _FREE.fullmatch(kind):
             # A block RAM or a DSP would make the count a lie.
             raise FaninError(f"Yosys made cells that a LUT count cannot cover: {kind}.")
-    return Area(luts, flip_flops, dict(sorted(kinds.items())))
+    return Area(luts, flip_flops, dict(sorted(kinds.items())), block_rams)
 
 
 def bits_read(module: Module) -> set[int | str]:

@@ -1,6 +1,6 @@
 """What differs between targets: FPGA families, and plain tables of a given size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fanin.circuit.graph import MOST_TABLE_INPUTS
 from fanin.errors import FaninError, listing
@@ -28,6 +28,10 @@ class Family:
     synthesis: str
     cell_models: str
     chain: Chain | None = None
+    block_ram: bool = False
+
+    def with_block_ram(self) -> "Family":
+        return replace(self, synthesis=self.synthesis.replace(" -nobram", ""), block_ram=True)
 
 
 # A LUT6 on the carry chain reads one bit of the plain word, which leaves five pins for a group.

@@ -8,9 +8,17 @@ from fanin.arrays import Array
 from fanin.circuit.graph import Circuit
 from fanin.errors import FaninError
 from fanin.folder import OutputFolder
+from fanin.hardware.families import Family, family_named
 from fanin.hardware.testbench import from_hex
 
 REAL_ROWS_FILE = "sim/real_rows.hex"
+
+
+def has_facts(report: dict[str, Any], kinds: dict[str, type]) -> bool:
+    """Whether a report has values of these types, a family, and a top module safe to name."""
+    kinds = kinds | {"top": str, "family": str}
+    typed = all(type(report.get(key)) is kind for key, kind in kinds.items())
+    return typed and report["top"].isascii() and report["top"].isidentifier()
 
 
 class DesignFolder(OutputFolder):
@@ -25,12 +33,16 @@ class DesignFolder(OutputFolder):
             raise FaninError(f"{self.path} has no report.json. Give a folder from fanin build.")
         with suppress(ValueError):
             report = json.loads(path.read_bytes())
-            kinds = {"top": str, "family": str, "latency": int, "sums_stage": int, "luts": int}
-            if isinstance(report, dict) and all(type(report.get(k)) is t for k, t in kinds.items()):
-                named = report["top"].isascii() and report["top"].isidentifier()
-                if named and 0 <= report["sums_stage"] <= report["latency"] < 10_000:
-                    return report
+            if isinstance(report, dict) and self._is_sound(report):
+                return report
         raise FaninError(f"{path} is damaged. Restore it, or build the design again.")
+
+    def _is_sound(self, report: dict[str, Any]) -> bool:
+        kinds = {"latency": int, "sums_stage": int, "luts": int}
+        return has_facts(report, kinds) and 0 <= report["sums_stage"] <= report["latency"] < 10_000
+
+    def family(self) -> Family:
+        return family_named(self.report()["family"])
 
     def real_rows(self, circuit: Circuit) -> Array:
         path = self.path / REAL_ROWS_FILE

@@ -11,15 +11,31 @@ from dataclasses import dataclass
 
 from fanin.errors import FaninError, listing
 from fanin.hardware import tools
-from fanin.hardware.cells import Module, bits_read
+from fanin.hardware.cells import Area, Module, bits_read
 from fanin.hardware.families import Family
 from fanin.hardware.text import render
 from fanin.hardware.yosys import run_yosys
 
-# For each family, device to its package and its logic cells. A default is the first that has room.
+
+@dataclass(frozen=True)
+class Part:
+    package: str
+    logic_cells: int
+    block_rams: int
+
+
+# For each family, its devices. A default is the first that has room.
 _DEVICES = {
-    "ecp5": {"25k": ("CABGA256", 24_288), "45k": ("CABGA381", 43_848), "85k": ("CABGA381", 83_640)},
-    "ice40": {"hx8k": ("ct256", 7_680), "hx1k": ("tq144", 1_280), "up5k": ("sg48", 5_280)},
+    "ecp5": {
+        "25k": Part("CABGA256", 24_288, 56),
+        "45k": Part("CABGA381", 43_848, 108),
+        "85k": Part("CABGA381", 83_640, 208),
+    },
+    "ice40": {
+        "hx8k": Part("ct256", 7_680, 32),
+        "hx1k": Part("tq144", 1_280, 16),
+        "up5k": Part("sg48", 5_280, 30),
+    },
 }
 # Above any result, so that the placer always works on the slowest path.
 _AIM_MHZ = 400
@@ -38,7 +54,7 @@ class Routing:
 class Router:
     family: Family
     program: str
-    devices: Mapping[str, tuple[str, int]]
+    devices: Mapping[str, Part]
 
     @classmethod
     def find(cls, family: Family, device: str | None, nextpnr: str | None) -> "Router":
@@ -60,8 +76,8 @@ class Router:
         """The result and nextpnr's log. `module` is the netlist of `top` on its own."""
         harness = {"harness.v": _harness(top, clock, module).encode()}
         mapped = run_yosys({**rtl, **harness}, _HARNESS, self.family, yosys)
-        device = self._device(max(mapped.area.luts, mapped.area.flip_flops))
-        command = [self.program, f"--{device}", "--package", self.devices[device][0]]
+        device = self._device(mapped.area)
+        command = [self.program, f"--{device}", "--package", self.devices[device].package]
         command += ["--json", "netlist.json", "--report", "report.json", "--seed", "1"]
         command += ["--freq", str(_AIM_MHZ), "--timing-allow-fail"]
         with tools.workspace({"netlist.json": mapped.files["netlist.json"]}) as scratch:
@@ -72,14 +88,25 @@ class Router:
         tool = f"nextpnr-{self.family.name} {version[0] if version else ''}".strip()
         return Routing(tool, device, mhz), log.encode()
 
-    def _device(self, cells: int) -> str:
-        roomy = [name for name, (_, size) in self.devices.items() if cells <= 0.8 * size]
-        largest = max(self.devices, key=lambda name: self.devices[name][1])
-        if cells > self.devices[largest][1]:
+    def _device(self, area: Area) -> str:
+        cells = max(area.luts, area.flip_flops)
+        roomy = [
+            name
+            for name, part in self.devices.items()
+            if cells <= 0.8 * part.logic_cells and area.block_rams <= part.block_rams
+        ]
+        largest, part = max(self.devices.items(), key=lambda item: item[1].logic_cells)
+        if area.block_rams > part.block_rams:
+            raise FaninError(
+                f"The design needs {area.block_rams:,} block RAMs, and the {largest} has "
+                f"{part.block_rams}. Use a larger device, fewer neurons or a smaller filter."
+            )
+        if cells > part.logic_cells:
+            fewer = "fewer LUTs, or more --levels to save flip-flops"
             raise FaninError(
                 f"With registers on its ports the design needs {cells:,} logic cells, and the "
-                f"{largest} has {self.devices[largest][1]:,}. Use a larger device or fewer LUTs, "
-                "or more --levels to save flip-flops."
+                f"{largest} has {part.logic_cells:,}. Use a larger device or "
+                f"{'fewer groups' if self.family.block_ram else fewer}."
             )
         return roomy[0] if roomy else largest
 

@@ -22,8 +22,9 @@ class NoSimulatorError(FaninError):
 class Outcome:
     simulator: str
     passed: bool
-    # What the testbench printed.
+    # The testbench's complaints and verdict, and all that the simulation printed.
     details: str
+    output: str
 
 
 def _is_installed(simulator: str) -> bool:
@@ -69,4 +70,5 @@ def simulate(rtl: Mapping[str, bytes], bench: Testbench, simulator: str) -> Outc
         f"{simulator.title()} {number[0] if number else ''}".strip(),
         passed=lines == [f"PASS {bench.rows} rows"],
         details="\n".join(lines) or "The simulation ended without a verdict.",
+        output=output,
     )

@@ -6,7 +6,6 @@ from fanin import progress
 from fanin.errors import FaninError
 from fanin.folder import json_bytes
 from fanin.hardware.design import outermost
-from fanin.hardware.families import family_named
 from fanin.hardware.folder import DesignFolder
 from fanin.hardware.route import Router, Routing
 from fanin.hardware.simulate import has_simulator
@@ -26,6 +25,7 @@ class Synthesis:
     luts: int
     flip_flops: int
     cells: dict[str, int]
+    block_rams: int = 0
     # What the stream wrapper adds to the above.
     stream: WrapperArea | None = None
     netlist_check: Verification | None = None
@@ -33,14 +33,15 @@ class Synthesis:
 
 
 def router_for(design: DesignFolder, device: str | None, nextpnr: str | None) -> Router:
-    return Router.find(family_named(design.report()["family"]), device, nextpnr)
+    return Router.find(design.family(), device, nextpnr)
 
 
 def synthesise(
     design: DesignFolder, yosys: str | None, verify: bool, router: Router | None
 ) -> Synthesis:
     report, rtl = design.report(), design.rtl()
-    family, (top, clock) = family_named(report["family"]), outermost(report)
+    family, (top, clock) = design.family(), outermost(report)
+    clock = report.get("clock", clock)
     verify = verify and has_simulator()
     with progress.step("Synthesising with Yosys"):
         whole = core = run_yosys(rtl, report["top"], family, yosys, expand=verify)

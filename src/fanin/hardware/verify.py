@@ -11,7 +11,7 @@ from fanin.errors import FaninError
 from fanin.hardware.design import describe_ports
 from fanin.hardware.folder import DesignFolder
 from fanin.hardware.interface import Interface
-from fanin.hardware.simulate import choose_simulator, simulate
+from fanin.hardware.simulate import Outcome, choose_simulator, simulate
 from fanin.hardware.stream import Stream
 from fanin.hardware.stream_bench import make_stream_bench
 from fanin.hardware.testbench import make_testbench
@@ -80,14 +80,17 @@ def _verify(
             benches.append(make_stream_bench(_stream(core, report["stream"]), circuit, words))
         for bench in benches:
             outcome = simulate(sources, bench, simulator)
-            if not outcome.passed:
-                raise MismatchError(
-                    f"The {what} in {design.path} does not match its model in "
-                    f"{outcome.simulator}. Do not use it. If no file there was changed, this is a "
-                    f"fault in fanin.\n{outcome.details}"
-                )
+            check_passed(outcome, what, design)
     counts = {kind: len(part) for kind, part in rows.items()}
     return Verification(outcome.simulator, counts, sum(bench.rows for bench in benches[1:]))
+
+
+def check_passed(outcome: Outcome, what: str, design: DesignFolder) -> None:
+    if not outcome.passed:
+        raise MismatchError(
+            f"The {what} in {design.path} does not match its model in {outcome.simulator}. Do not "
+            f"use it. If no file there was changed, this is a fault in fanin.\n{outcome.details}"
+        )
 
 
 def _stream(core: Interface, described: object) -> Stream:

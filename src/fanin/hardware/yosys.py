@@ -12,6 +12,7 @@ from fanin.hardware.families import Family
 @dataclass(frozen=True)
 class Mapped:
     tool: str
+    family: Family
     module: Module
     # yosys.log; netlist.v in the family's cells; netlist.json for nextpnr; and, if it was asked
     # for, expanded.v, in which Yosys' model of each cell has taken its place.
@@ -19,7 +20,7 @@ class Mapped:
 
     @property
     def area(self) -> Area:
-        return count_area(self.module)
+        return count_area(self.module, self.family.block_ram)
 
 
 def run_yosys(
@@ -60,4 +61,5 @@ def run_yosys(
         tools.run(command, scratch, log="yosys.log")
         files = {p.name: p.read_bytes() for p in scratch.iterdir() if p.name not in sources}
     netlist = json.loads(files["netlist.json"])
-    return Mapped(" ".join(netlist["creator"].split()[:2]), netlist["modules"][top], files)
+    tool = " ".join(netlist["creator"].split()[:2])
+    return Mapped(tool, family, netlist["modules"][top], files)

@@ -1,7 +1,7 @@
 """Handing a model over, and keeping the report in its folder true as checks are run."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -12,12 +12,12 @@ from fanin.circuit.model import Model
 from fanin.errors import FaninError
 from fanin.files import write_files
 from fanin.folder import json_bytes
-from fanin.hardware import synthesis
 from fanin.hardware import verify as verification
 from fanin.hardware.c import write_c
 from fanin.hardware.design import make_design
 from fanin.hardware.folder import DesignFolder
 from fanin.hardware.interface import Style, check_prefix
+from fanin.hardware.synthesis import Synthesis
 from fanin.hardware.vectors import DEFAULT_COUNT
 from fanin.report.page import page_bytes
 
@@ -53,21 +53,19 @@ def export_c(model: Model, path: Path, name: str) -> None:
     write_files({path: text})
 
 
-def verify(
-    folder: str | Path,
-    *,
-    data: str | Path | None = None,
-    vectors: int = DEFAULT_COUNT,
-    simulator: str | None = None,
-) -> verification.Verification:
-    """Raise FaninError unless rtl/*.v equals model.npz on every clock.
+def verify(folder: Path) -> verification.Verification:
+    """Check a model's design as a build does."""
+    design = DesignFolder(folder)
+    return record_verification(
+        design, lambda: verification.verify_rtl(design, None, DEFAULT_COUNT, None)
+    )
 
-    The real rows are those of the file `data`, or else those kept with the design. About
-    `vectors` more are made up. `simulator` is "icarus" or "verilator".
-    """
-    design = DesignFolder(Path(folder))
+
+def record_verification(
+    design: DesignFolder, check: Callable[[], verification.Verification]
+) -> verification.Verification:
     try:
-        checked = verification.verify_rtl(design, data, vectors, simulator)
+        checked = check()
     except verification.MismatchError:
         _record(design, "verification", None)
         raise
@@ -75,25 +73,10 @@ def verify(
     return checked
 
 
-def synthesise(
-    folder: str | Path,
-    *,
-    yosys: str | None = None,
-    verify: bool = True,
-    route: bool = False,
-    device: str | None = None,
-    nextpnr: str | None = None,
-) -> synthesis.Synthesis:
-    """Map rtl/*.v to FPGA cells, and keep the netlist, logs and counts in synth/.
-
-    With `verify` and a simulator, the netlist is simulated too. With `route`, it is placed and
-    routed on `device`. `yosys` and `nextpnr` name the programs. Raise FaninError if the result is
-    over the design's budget or does not match the model.
-    """
-    design, result = DesignFolder(Path(folder)), None
-    router = synthesis.router_for(design, device, nextpnr) if route or device or nextpnr else None
+def record_synthesis(design: DesignFolder, run: Callable[[], Synthesis]) -> Synthesis:
+    result = None
     try:
-        result = synthesis.synthesise(design, yosys, verify, router)
+        result = run()
     finally:
         _record(design, "synthesis", result and asdict(result))
     return result
@@ -101,10 +84,11 @@ def synthesise(
 
 def _record(design: DesignFolder, key: str, value: object) -> None:
     """Set or drop one fact. A report that is read-only or was edited stays as it is."""
-    if (design.path / _PAGE).exists() and os.access(design.path, os.W_OK):
+    if os.access(design.path, os.W_OK):
         with suppress(FaninError):
             design.check_ours([_PAGE, "report.json"])
             report = design.report() | {key: value}
             if value is None:
                 del report[key]
-            design.add({_PAGE: page_bytes(report), "report.json": json_bytes(report)})
+            page = {_PAGE: page_bytes(report)} if (design.path / _PAGE).exists() else {}
+            design.add(page | {"report.json": json_bytes(report)})

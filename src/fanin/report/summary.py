@@ -89,7 +89,11 @@ def describe_network(sizes: Sequence[int], fan_in: int) -> str:
 
 
 def describe_synthesis(result: Synthesis, report: Mapping[str, Any]) -> str:
-    area = f"{result.luts:,} LUTs (planned: {report['luts']:,})"
+    area = f"{result.luts:,} LUTs"
+    if "luts" in report:
+        area += f" (planned: {report['luts']:,})"
+    if result.block_rams:
+        area += f", {result.block_rams:,} block RAM{'s' * (result.block_rams > 1)}"
     lines = [
         row("Area", f"{area} and {result.flip_flops:,} flip-flops under {result.tool}"),
         row("Cells", ", ".join(f"{kind} {count:,}" for kind, count in result.cells.items())),
@@ -99,10 +103,11 @@ def describe_synthesis(result: Synthesis, report: Mapping[str, Any]) -> str:
         lines.append(row("Stream", text))
     lines.append(row("Netlist", str(result.netlist_check or "not simulated")))
     if route := result.route:
-        clocks = report.get("stream", report)["latency"]
-        # Without registers, the whole design is one clock period long.
-        delay = f"an answer takes {1000 * max(clocks, 1) / route.mhz:,.1f} ns"
-        lines.append(row("Clock", f"{route.mhz} MHz on the {route.device} ({route.tool}); {delay}"))
+        text = f"{route.mhz} MHz on the {route.device} ({route.tool})"
+        if (clocks := report.get("stream", report).get("latency")) is not None:
+            # Without registers, the whole design is one clock period long.
+            text += f"; an answer takes {1000 * max(clocks, 1) / route.mhz:,.1f} ns"
+        lines.append(row("Clock", text))
     return "\n".join(lines)
 
 

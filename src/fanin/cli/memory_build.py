@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fanin.cli.console import showing_progress
+from fanin.cli.options import PATH, choice, verify_option
+
+
+@click.command("build")
+@click.argument("memory_path", metavar="MEMORY", type=PATH)
+@click.option("-o", "--output", type=PATH, required=True, help="The folder to write.")
+@click.option(
+    "--engine",
+    type=choice("winner", "threshold"),
+    default="winner",
+    show_default=True,
+    help="Winner-take-all with the check filter, or the thesis' design.",
+)
+@click.option("--family", type=choice("xc7", "ecp5", "ice40"), default="xc7", show_default=True)
+@click.option(
+    "--threshold",
+    type=int,
+    metavar="T",
+    help="ThOFF after reset, for that engine. [default: the best for half-erased probes]",
+)
+@click.option("--name", default="fanin", show_default=True, help="The prefix of every module.")
+@verify_option
+def command(memory_path: Path, output: Path, simulate: bool, **given: Any) -> None:
+    """Write MEMORY as a co-processor on AXI4-Lite: Verilog, RAM image, C driver and testbench."""
+    from fanin.coprocessor.build import write_coprocessor
+    from fanin.coprocessor.checks import verify
+    from fanin.coprocessor.folder import CoprocessorFolder
+    from fanin.coprocessor.summary import describe_coprocessor
+    from fanin.hardware.simulate import NoSimulatorError
+    from fanin.memory.diluted import load_memory
+    from fanin.report.summary import row
+
+    later = f"fanin verify {output}"
+    with showing_progress():
+        report = write_coprocessor(load_memory(memory_path), CoprocessorFolder(output), **given)
+        click.echo(describe_coprocessor(report))
+        try:
+            if simulate:
+                click.echo(row("Verified", str(verify(output))))
+            else:
+                click.echo(row("Unverified", f"Not simulated, as asked. To check it: {later}"))
+        except NoSimulatorError as error:
+            click.echo(row("Unverified", f"{error} Then run: {later}"))
+    headers = f"{report['top']}.h, {report['top']}_image.h"
+    click.echo(row("Wrote", f"{output}: rtl/, sim/, image.hex, {headers}, memory.npz, report.json"))

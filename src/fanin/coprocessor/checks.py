@@ -1,0 +1,62 @@
+"""`verify` and `synthesise`, for the folder of a model or of a co-processor."""
+
+from pathlib import Path
+
+from fanin.coprocessor.bench import DEFAULT_PROBES
+from fanin.coprocessor.folder import MEMORY_FILE, CoprocessorFolder
+from fanin.errors import FaninError
+from fanin.hardware import synthesis
+from fanin.hardware.folder import DesignFolder
+from fanin.hardware.vectors import DEFAULT_COUNT
+from fanin.hardware.verify import Verification, verify_rtl
+from fanin.report.publish import record_synthesis, record_verification
+
+
+def open_design(folder: str | Path) -> DesignFolder:
+    path = Path(folder)
+    is_memory = (path / MEMORY_FILE).exists() and not (path / "model.npz").exists()
+    return CoprocessorFolder(path) if is_memory else DesignFolder(path)
+
+
+def verify(
+    folder: str | Path,
+    *,
+    data: str | Path | None = None,
+    vectors: int | None = None,
+    simulator: str | None = None,
+) -> Verification:
+    """Raise FaninError unless rtl/*.v equals the model or memory kept beside it.
+
+    For a model, the real rows are those of the file `data`, or else those kept with the design.
+    About `vectors` more rows, or probes, are made up. `simulator` is "icarus" or "verilator".
+    """
+    design = open_design(folder)
+    if not isinstance(design, CoprocessorFolder):
+        rows = DEFAULT_COUNT if vectors is None else vectors
+        return record_verification(design, lambda: verify_rtl(design, data, rows, simulator))
+    if data is not None:
+        raise FaninError("A co-processor is probed with the words that it holds. Give no data.")
+    probes = DEFAULT_PROBES if vectors is None else vectors
+    return record_verification(design, lambda: design.verify(probes, simulator))
+
+
+def synthesise(
+    folder: str | Path,
+    *,
+    yosys: str | None = None,
+    verify: bool = True,
+    route: bool = False,
+    device: str | None = None,
+    nextpnr: str | None = None,
+) -> synthesis.Synthesis:
+    """Map rtl/*.v to FPGA cells, and keep the netlist, logs and counts in synth/.
+
+    With `verify` and a simulator, a model's netlist is simulated too. With `route`, it is placed
+    and routed on `device`. `yosys` and `nextpnr` name the programs. Raise FaninError if the result
+    is over the design's budget or does not match the model.
+    """
+    design = open_design(folder)
+    router = synthesis.router_for(design, device, nextpnr) if route or device or nextpnr else None
+    # Yosys has no working model of most block RAMs.
+    verify = verify and not isinstance(design, CoprocessorFolder)
+    return record_synthesis(design, lambda: synthesis.synthesise(design, yosys, verify, router))
