@@ -1,6 +1,7 @@
 """A design folder on disk."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,9 +15,9 @@ from fanin.hardware.testbench import from_hex
 REAL_ROWS_FILE = "sim/real_rows.hex"
 
 
-def has_facts(report: dict[str, Any], kinds: dict[str, type]) -> bool:
+def has_facts(report: dict[str, Any], kinds: Mapping[str, type]) -> bool:
     """Whether a report has values of these types, a family, and a top module safe to name."""
-    kinds = kinds | {"top": str, "family": str}
+    kinds = {**kinds, "top": str, "family": str}
     typed = all(type(report.get(key)) is kind for key, kind in kinds.items())
     return typed and report["top"].isascii() and report["top"].isidentifier()
 

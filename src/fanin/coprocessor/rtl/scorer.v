@@ -27,21 +27,15 @@ module fanin_memory_scorer #(
   // A key is a score, above one bit that breaks a tie in favour of the symbol held.
   localparam KEY = WIDTH + 1;
 
-  // The score for those of the low `count` bits in which two symbols agree.
-  function [WIDTH-1:0] likeness(input [4:0] a, input [4:0] b, input integer count);
-    integer place;
-    begin
-      likeness = 0;
-      for (place = 0; place < count; place = place + 1)
-        if (a[place] == b[place]) likeness = likeness + BIT_SCORE[WIDTH-1:0];
+  // For each XOR of two symbols' `count` bits, one bit of the score for those that agree. As a
+  // table, it synthesises smaller than as adders.
+  function [31:0] likeness(input integer count, input integer place);
+    integer apart, b, score;
+    for (apart = 0; apart < 32; apart = apart + 1) begin
+      score = 0;
+      for (b = 0; b < count; b = b + 1) if (!apart[b]) score = score + BIT_SCORE;
+      likeness[apart] = |(score & (1 << place));
     end
-  endfunction
-
-  // One bit of that score for every `b`. As a table, it synthesises smaller than as adders.
-  function [31:0] likeness_table(input [4:0] a, input integer place);
-    integer b;
-    for (b = 0; b < 32; b = b + 1)
-      likeness_table[b] = |(likeness(a, b[4:0], LANE_BITS) & (1 << place));
   endfunction
 
   // The part being summed, and the part that leaves the tournament next.
@@ -51,15 +45,18 @@ module fanin_memory_scorer #(
   wire [LANES*WIDTH-1:0] biases;
   wire unused = &{1'b0, links};
 
+  // A symbol's high bits are the same throughout a part, so they are scored once for it.
+  wire [WIDTH-1:0] part_bias;
+
   genvar n, p;
   generate
-    for (n = 0; n < LANES; n = n + 1) begin : lanes
-      wire [WIDTH-1:0] bias;
-      for (p = 0; p < WIDTH; p = p + 1) begin : places
-        localparam [31:0] TABLE = likeness_table(n, p);
-        assign bias[p] = biased && TABLE[wanted[4:0]];
+    for (p = 0; p < WIDTH; p = p + 1) begin : places
+      localparam [31:0] LOW = likeness(LANE_BITS, p), HIGH = likeness(BITS - LANE_BITS, p);
+      assign part_bias[p] = biased && HIGH[{2'd0, wanted[7:5] ^ judging}];
+      for (n = 0; n < LANES; n = n + 1) begin : lanes
+        localparam [4:0] LANE = n;
+        assign biases[n*WIDTH+p] = biased && LOW[wanted[4:0]^LANE];
       end
-      assign biases[n*WIDTH+:WIDTH] = bias;
     end
   endgenerate
 
@@ -71,9 +68,6 @@ module fanin_memory_scorer #(
       .out_valid(judged), .key(key), .lane(lane)
   );
 
-  // A symbol's high bits are the same throughout a part, so they are scored once for it.
-  wire [WIDTH-1:0] part_bias =
-      biased ? likeness({2'd0, judging}, {2'd0, wanted[7:5]}, BITS - LANE_BITS) : 0;
   wire [KEY-1:0] challenger = key + {part_bias, 1'b0};
   reg  [KEY-1:0] best;
 

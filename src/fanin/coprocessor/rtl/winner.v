@@ -101,6 +101,7 @@ module fanin_memory_winner #(
           .start(state == CHOOSE && settles), .symbols(symbols), .done(checked), .passed(passed)
       );
     end else begin : unfiltered
+      wire unused_parameters = &{1'b0, SEED_X[0], SEED_Y[0], WARM_ROUNDS[0], HASHES[0]};
       assign {checked, passed} = 2'b11;
     end
   endgenerate
@@ -149,7 +150,7 @@ module fanin_memory_winner #(
       end
       SCORE:
       if (scored) begin
-        if (holds && winner == held) steady[target] <= 1'b1;
+        if (holds && winner == held) steady <= steady | {{GROUPS - 1{1'b0}}, 1'b1} << target;
         else steady <= 0;
         updated <= 1'b1;
         state <= CHOOSE;
