@@ -16,6 +16,7 @@ import memory
 import networks
 import page
 import speed
+import width
 
 from fanin.files import write_files
 from fanin.folder import json_bytes
@@ -28,6 +29,7 @@ MEASURES = {
     "networks": networks.measure,
     "chip": chip.measure,
     "memory": memory.measure,
+    "width": width.measure,
 }
 PARTS = ("accuracy", *MEASURES)
 

@@ -1,4 +1,4 @@
-"""Speed beside XGBoost at equal threads, and the cost of large jobs."""
+"""Speed beside XGBoost at equal threads."""
 
 import os
 import platform
@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import xgboost
 from accuracy import files
-from sklearn.datasets import load_digits, make_classification
 from timing import best_seconds, run_fanin, run_python
 
 from fanin import TableClassifier
@@ -35,7 +34,6 @@ def measure(data: Path) -> dict:
             "beside_xgboost": [_beside_xgboost(*arrays, threads, Path(name)) for threads in (1, 2)],
             "normal_fit": [_normal_fit(*arrays[:2], threads) for threads in (1, 2)],
             "predict_command": _predict_command(arrays[0], Path(name)),
-            "commands": _commands(data, Path(name)),
         }
     print(results, flush=True)
     return results
@@ -84,46 +82,4 @@ def _predict_command(X, folder: Path) -> dict:
         "file_megabytes": round((folder / "rows.csv").stat().st_size / 2**20),
         "fanin": run_fanin("predict", folder / "model.npz", folder / "rows.csv"),
         "xgboost": run_python("-c", _XGBOOST_PREDICT, folder / "model.json", folder / "rows.csv"),
-    }
-
-
-def _made_up(path: Path, rows: int, columns: int, classes: int) -> Path:
-    X, y = make_classification(
-        rows, columns, n_informative=12, n_classes=classes, class_sep=2, random_state=0
-    )
-    pd.DataFrame(X.round(3)).add_prefix("c").assign(label=y).to_csv(path, index=False)
-    return path
-
-
-def _commands(data: Path, folder: Path) -> dict:
-    """Whole commands on every core. Each build simulates its design."""
-    digits = folder / "digits.csv"
-    load_digits(as_frame=True).frame.to_csv(digits, index=False)
-    letter, mnist = files(data, "letter")[0], files(data, "mnist")[0]
-
-    def build(path: Path, luts: int, *options: str, **environment: str) -> dict:
-        return run_fanin(
-            "build", path, "--luts", luts, *options, "-o", folder / "out", **environment
-        )
-
-    cold = {"NUMBA_CACHE_DIR": str(folder / "empty cache")}
-    build(digits, 500)
-    return {
-        "`--help`": run_fanin("--help"),
-        "`build`, digits, 500 LUTs, first run (compiles)": build(digits, 500, **cold),
-        "`build`, digits, 500 LUTs": build(digits, 500),
-        "`build`, letter, 1,400 LUTs": build(letter, 1400),
-        "`verify` of that design": run_fanin("verify", folder / "out"),
-        "`predict`, its 16,000 rows": run_fanin("predict", folder / "out", letter),
-        "`build`, MNIST, 750 LUTs": build(mnist, 750),
-        "`build`, 100,000 rows of 16 columns, 2,000 LUTs": build(
-            _made_up(folder / "d.csv", 100_000, 16, 10), 2000
-        ),
-        "`build`, 1,000,000 rows of 16 columns, 2,000 LUTs": build(
-            _made_up(folder / "d.csv", 1_000_000, 16, 10), 2000
-        ),
-        "`predict`, those 1,000,000 rows": run_fanin("predict", folder / "out", folder / "d.csv"),
-        "`build`, 10,000 rows of 2,000 columns, 100 classes, 3,000 LUTs": build(
-            _made_up(folder / "d.csv", 10_000, 2000, 100), 3000
-        ),
     }

@@ -2,6 +2,7 @@
 
 from fanin.errors import FaninError
 
+ROWS = 50_000_000
 COLUMNS = 20_000
 CLASSES = 1_000
 CATEGORIES = 1_024

@@ -8,8 +8,6 @@ from fanin.chip.record import WEIGHTS_FILE
 from fanin.circuit.graph import Dot
 from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import MODEL_FILE, model_path
-from fanin.hardware.families import family_named
-from fanin.hardware.lower import lower
 from fanin.learning.estimators import estimator_of
 from fanin.memory.diluted import MEMORY_FILE
 from fanin.memory.hopfield import HOPFIELD_FILE
@@ -20,7 +18,7 @@ from fanin.training.examples import Fitted
 
 
 def load(path: str | Path) -> Any:
-    """Open a model (or its design folder) as a fitted estimator; or a memory; or a chip's weights."""
+    """Open a model or a design folder as a fitted estimator; or a memory, or a chip's weights."""
     kinds: list[FileKind[Any]] = [
         MODEL_FILE,
         NETWORK_FILE,
@@ -40,4 +38,4 @@ def _estimator(model: Model | NetworkModel) -> Any:
         estimator = CircuitClassifier() if classifies else CircuitRegressor()
     else:
         estimator = (TableClassifier if classifies else TableRegressor)(family=model.family)
-    return estimator.adopt(Fitted(model, lower(model.circuit, family_named(model.family)).area, {}))
+    return estimator.adopt(Fitted(model, {}))

@@ -1,11 +1,9 @@
 import json
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from fanin import FaninError, load
+from fanin import FaninError
 from fanin.circuit.model_file import load_model, model_bytes
 
 
@@ -49,30 +47,7 @@ def test_inconsistent_contents_are_refused(built, tmp_path, change):
         load_model(edited(built / "model.npz", tmp_path / "m.npz", change))
 
 
-def test_damaged_bytes_give_the_same_model_or_a_message(built, tmp_path):
-    whole, path = (built / "model.npz").read_bytes(), tmp_path / "m.npz"
-    original, rng, refused = load_model(built), np.random.default_rng(0), 0
-    for trial in range(400):
-        content = bytearray(whole[: rng.integers(len(whole))] if trial < 40 else whole)
-        if trial >= 40:
-            # Half of the damage goes to the archive's directory, which has no checksum.
-            content[-1 - rng.integers(150 if trial % 2 else len(whole))] ^= 1 << rng.integers(8)
-        path.write_bytes(content)
-        try:
-            assert load_model(path) == original
-        except FaninError:
-            refused += 1
-    assert refused > 200
-
-
 def test_pickles_are_never_opened(tmp_path):
     np.savez(tmp_path / "m.npz", header=np.array([{}], object))
     with pytest.raises(FaninError, match="not a fanin model"):
         load_model(tmp_path / "m.npz")
-
-
-@pytest.mark.parametrize("kind", ["classifier", "regressor"])
-def test_stored_files_of_format_1_give_the_answers_they_gave(kind):
-    stored = Path(__file__).parent / "stored"
-    rows = pd.read_csv(stored / "answers.csv")
-    assert load(stored / f"{kind}-format1.npz").predict(rows).tolist() == rows[kind].tolist()

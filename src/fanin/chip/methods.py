@@ -20,7 +20,7 @@ _SINGLE_PUSH = 0.25
 # The thesis' constant derivative, which does not stall on an output that is far off.
 _OUTPUT_SLOPE = 0.25
 # A push of all weights must move the outputs by this many times their noise, and by this much.
-_ABOVE_NOISE, _LEAST_RESPONSE = 4.0, 0.08
+_ABOVE_NOISE, _LEAST_RESPONSE = 4.0, 0.12
 
 
 class Walk:
@@ -205,7 +205,7 @@ def _input_power(walk: Walk) -> float:
 METHODS: dict[str, tuple[Callable[[Walk, float], None], float]] = {
     "wp": (weight_perturbation, 1.0),
     "wp-lgbp": (guided_perturbation, 1.5),
-    "spsa": (simultaneous_perturbation, 0.7),
+    "spsa": (simultaneous_perturbation, 0.3),
     "bias": (bias_perturbation, 32.0),
     "model-guided": (model_guided, 24.0),
 }

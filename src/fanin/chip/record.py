@@ -18,7 +18,10 @@ _IDENTITY = "run.json"
 
 
 def _build(header: dict[str, Any], members: Members) -> list[Array]:
-    return [members(f"layer{depth}") for depth in range(checked(int, header["layers"]))]
+    layers = [members(f"layer{depth}") for depth in range(checked(int, header["layers"]))]
+    if not layers or any(own.ndim != 2 or own.dtype != float for own in layers):
+        raise ValueError("a layer is not a matrix of numbers")
+    return layers
 
 
 WEIGHTS_FILE = FileKind("fanin-weights", 1, _build)

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import expit
 
 from fanin.arrays import Array
+from fanin.chip.layout import Layout
 from fanin.errors import FaninError, listing
-from fanin.learning.rules import Precision
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class SimulatedChip:
         self.shape, self.weight_limit, self.weight_bits = tuple(shape), weight_limit, weight_bits
         self.flaws = replace(PRESETS[preset], **flaws)
         self.evaluations = self.writes = 0
-        self._grid = Precision(weight_limit, weight_bits).grid
+        self._grid = Layout.of(self).precision.grid
         self._noise, rng = np.random.default_rng([noise_seed, 1]), np.random.default_rng(seed)
         self._layers = [
             _Layer(inputs, units, self.flaws, weight_limit, depth < len(shape) - 1, rng)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from fanin.cli import memory_build
 from fanin.cli.console import notify, showing_progress
 from fanin.cli.options import PATH, choice, jobs_option, refuse_given, seed_option, share
 
@@ -13,6 +14,9 @@ from fanin.cli.options import PATH, choice, jobs_option, refuse_given, seed_opti
 @click.group("memory")
 def command() -> None:
     """Store words, and recall one from a damaged or partial probe."""
+
+
+command.add_command(memory_build.command)
 
 
 @command.command()

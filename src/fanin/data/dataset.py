@@ -78,6 +78,9 @@ class Dataset:
 
     def __post_init__(self) -> None:
         limits.check(f"Columns in {self.source}", len(self.names), limits.COLUMNS, "Use fewer.")
+        limits.check(
+            f"Rows in {self.source}", len(self) if self.names else 0, limits.ROWS, "Use fewer."
+        )
         if self.has_header and len(set(self.names)) < len(self.names):
             twice = [name for name, count in Counter(self.names).items() if count > 1]
             raise FaninError(

@@ -26,6 +26,7 @@ _SEPARATORS = "\t;|,"
 def read_delimited(path: Path, keep_text: Callable[[Header], list[int]]) -> Dataset:
     """`keep_text` picks the columns whose cells must stay as written, such as "007"."""
     content = as_utf8(path)
+    limits.check(f"Lines in {path}", content.count(b"\n"), limits.ROWS, "Use fewer rows.")
     lines = list(islice(io.TextIOWrapper(io.BytesIO(content), "utf-8"), SAMPLE_ROWS))
     separator = _separator(lines)
     try:

@@ -111,7 +111,10 @@ class Port:
         words = np.zeros((len(self.formats), len(data)), self.dtype if as_words else float)
         for index, column in enumerate(columns):
             values, missing = self._read_column(data, column, index)
-            if as_words and self.fields[index].categories is None:
+            word = self.formats[index]
+            if as_words and values.dtype == np.int64 and not word.frac_bits:
+                values = np.clip(values, *word.range)
+            elif as_words:
                 values = self._quantise(values[:, None], slice(index, index + 1))[0][:, 0]
             words[index] = values
             if index in self.flags:
@@ -173,7 +176,7 @@ class Port:
         if categories is None:
             values = numbers_in(data, column)
             missing = np.isnan(values)
-            return np.where(missing, 0, values), missing
+            return np.where(missing, 0, values) if missing.any() else values, missing
         text, spellings = as_text(data.column(column)), Spellings(categories)
         indices = np.full(len(text.values), -1)
         for code, value in enumerate(text.values):

@@ -53,11 +53,15 @@ def _columns_named(names: Collection[str] | None) -> Callable[[Header], list[int
     return pick
 
 
+def _check_unpacked(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    limits.check(f"Unpacked bytes in {path}", size, limits.DATA_BYTES, "Use fewer rows.")
+
+
 def _read_npz(path: Path) -> DataFile:
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        limits.check(f"Unpacked bytes in {path}", size, limits.DATA_BYTES, "Use fewer rows.")
+        _check_unpacked(path)
         with np.load(path, allow_pickle=False) as arrays:
             held = list(arrays)
             found = {key.lower(): arrays[key] for key in held if key.lower() in ("x", "y")}
@@ -96,6 +100,9 @@ def _read_parquet(path: Path) -> Dataset:
     except ImportError as error:
         raise missing_extra("Reading Parquet", "parquet") from error
     try:
+        shape = pyarrow.parquet.read_metadata(path)
+        limits.check(f"Rows in {path}", shape.num_rows, limits.ROWS, "Use fewer.")
+        limits.check(f"Columns in {path}", shape.num_columns, limits.COLUMNS, "Use fewer.")
         frame = pyarrow.parquet.read_table(path).to_pandas()
     except (pyarrow.ArrowException, OSError) as error:
         raise FaninError(f"{path} is not readable as Parquet ({error}). Save it again.") from error
@@ -109,10 +116,12 @@ def _read_workbook(path: Path) -> Dataset:
     from fanin.data.frames import from_sheet
 
     try:
+        if zipfile.is_zipfile(path):
+            _check_unpacked(path)
         book = CalamineWorkbook.from_path(path)
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in visible}
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise FaninError(f"{path} is not a readable workbook ({error}). Save it again.") from error
     # A cover sheet or notes hold no table: they have a single column.
     tables = [name for name, rows in sheets.items() if rows and len(rows[0]) > 1]

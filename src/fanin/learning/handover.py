@@ -59,7 +59,7 @@ def to_hardware(
             f"The network takes {luts:,} LUTs, over the budget of {budget:,}. {remedy}"
         )
     shape = {"layers": network.network.sizes, "fan_in": network.network.fan_in, "bits": int(bits)}
-    return Fitted(model, luts, {"budget": budget, "network": shape})
+    return Fitted(model, {"budget": budget, "network": shape}, luts)
 
 
 def with_accuracy_lost(fitted: Fitted, network: NetworkModel, job: Job) -> Fitted:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit, softmax
 
 from fanin.archive import FileKind, Members, checked, tagged, unpack, untagged
 from fanin.arrays import Array
@@ -68,6 +67,8 @@ class NetworkModel:
 
     def chances(self, inputs: Array) -> Array:
         """Logistic outputs as shares of their total, or else a softmax of the scores."""
+        from scipy.special import log_expit, softmax
+
         scores, last = self.scores(inputs), self.network.layers[-1]
         if last.activation == "logistic" and last.units > 1:
             scores = log_expit(scores)

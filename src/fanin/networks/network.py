@@ -6,8 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.special import expit
 
 from fanin.arrays import Array
 from fanin.errors import FaninError, listing
@@ -17,7 +15,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "linear": lambda z: z,
     "relu": lambda z: np.maximum(z, 0),
     "threshold": lambda z: (z > 0).astype(float),
-    "logistic": expit,
+    "logistic": lambda z: np.exp(-np.logaddexp(0, -z)),
     "tanh": np.tanh,
 }
 # Values in the widest layer at a time, when many rows are run.
@@ -65,6 +63,8 @@ class Layer:
 
     def matrix(self, inputs: int) -> Any:
         """The weights times the gain, as a sparse (units, inputs) array."""
+        from scipy import sparse
+
         units = np.repeat(np.arange(self.units), self.fan_in)
         entries = self.gain * self.weights.ravel(), (units, self.sources.ravel())
         return sparse.csr_array(entries, shape=(self.units, inputs))

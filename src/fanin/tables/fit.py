@@ -60,7 +60,7 @@ def fit(examples: Examples, options: Options) -> Fitted:
     }
     if alarm and held_out:
         facts["operating_point"] = alarm.describe(held_out)
-    return Fitted(_model(examples, trainer, sharpness), luts, facts)
+    return Fitted(_model(examples, trainer, sharpness), facts, luts)
 
 
 def least_budget(examples: Examples, options: Options) -> int:

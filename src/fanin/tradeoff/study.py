@@ -127,7 +127,7 @@ class Study:
         )
         facts = training_facts(source.report())
         return best, self.job.write(
-            Fitted(load_model(source.path), point.luts, facts), best, self.style
+            Fitted(load_model(source.path), facts), best, self.style
         )
 
     def _summary(self, budget: int) -> dict[str, Any]:

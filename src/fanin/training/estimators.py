@@ -16,8 +16,10 @@ from fanin.data.dataset import Dataset
 from fanin.data.port import Port
 from fanin.errors import FaninError
 from fanin.files import write_files
+from fanin.hardware.families import family_named
 from fanin.hardware.folder import DesignFolder
 from fanin.hardware.interface import Style
+from fanin.hardware.lower import lower
 from fanin.report.metrics import headline
 from fanin.report.publish import export_c, write_design
 from fanin.training.arguments import as_dataset
@@ -81,9 +83,19 @@ class CircuitEstimator(Estimator):
         check_is_fitted(self)
         export_c(self.model_, Path(path), name)
 
+    @property
+    def luts_(self) -> int:
+        """Mapping takes a while, so a model that was only loaded waits until it is asked."""
+        check_is_fitted(self)
+        if self._luts is None:
+            self._luts: int | None = lower(
+                self.model_.circuit, family_named(self.model_.family)
+            ).area
+        return self._luts
+
     def adopt(self, fitted: Fitted, names: Sequence[str] = ()) -> Self:
         """Become `fitted`. `names` are those of all columns, even any that it leaves out."""
-        self.model_, self._facts, self.luts_ = fitted.model, fitted.facts, fitted.luts
+        self.model_, self._facts, self._luts = fitted.model, fitted.facts, fitted.luts
         held_out = fitted.facts.get("held_out")
         self.held_out_score_ = headline(held_out) if held_out else None
         self._note_columns(fitted.model.port, names)

@@ -43,6 +43,7 @@ class Examples:
 @dataclass(frozen=True)
 class Fitted:
     model: Model
-    luts: int
     # For report.json.
     facts: dict[str, Any]
+    # Its area, where that is known already.
+    luts: int | None = None
