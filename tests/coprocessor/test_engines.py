@@ -23,6 +23,12 @@ def probes_for(memory, count):
     return np.vstack(list(checking_probes(memory, count).values()))
 
 
+def planted(core, sound, faulty):
+    rtl = core.verilog()
+    assert sum(text.decode().count(sound) for text in rtl.values()) == 1
+    return {name: text.replace(sound.encode(), faulty.encode()) for name, text in rtl.items()}
+
+
 def outcome_of(core, memory, probes, rtl=None):
     need("iverilog")
     return simulate(rtl or core.verilog(), make_bench(core, memory, probes), "icarus")
@@ -63,10 +69,14 @@ def test_odd_shapes_equal_python(engine, groups, bits, count, check):
     assert outcome.passed, outcome.details
 
 
-def test_ties_in_a_crowded_memory_fall_as_in_python():
-    memory, _ = filled(8, 4, 90)
-    outcome = outcome_of(Core.of(memory, "winner"), memory, probes_for(memory, 100))
-    assert outcome.passed, outcome.details
+def test_a_tie_keeps_the_symbol_held():
+    """Ties that matter are rare but for probes that fit no word and have much erased."""
+    (memory, _), rng = filled(8, 4, 60), np.random.default_rng(1)
+    probes = as_registers(*damaged(rng.integers(16, size=(20, 8)), 4, Damage(erased=5), rng))
+    core = Core.of(memory, "winner")
+    faulty = planted(core, "holds && held ==", "0 && held ==")
+    assert outcome_of(core, memory, probes).passed
+    assert "wrong" in outcome_of(core, memory, probes, faulty).details
 
 
 def test_the_winner_engine_gives_up_as_python_does():
@@ -109,7 +119,7 @@ def test_the_winner_engine_is_fast_and_right_at_8_by_128():
         ("threshold", "count <= ones(linked)", "count <= ones(linked) & 15", "wrong"),
         ("threshold", "stopped <= stop;", "stopped <= 0;", "timed out"),
         ("threshold", "tires || single", "tires", "did not pause"),
-        ("winner", "holds && held ==", "0 && held ==", "wrong"),
+        ("winner", "biased <= erased == 0", "biased <= 0", "wrong"),
         ("winner", "passed && word[word_place]", "passed", "wrong"),
         ("winner", "got_erased <= !on[host]", "got_erased <= 1'bx", "unknown"),
         ("winner", "if (data[CONTROL_START]) clocks <= 0;", "error <= 1;", "error bit"),
@@ -119,12 +129,8 @@ def test_the_bench_fails_a_planted_fault(engine, sound, faulty, complaint):
     wide = "linked" in sound
     memory, _ = filled(32, 3, 4) if wide else filled(8, 4, 90)
     core = Core.of(memory, engine, 30 if wide else 4)
-    rtl = core.verilog()
-    assert sum(text.decode().count(sound) for text in rtl.values()) == 1
-    rtl = {name: text.replace(sound.encode(), faulty.encode()) for name, text in rtl.items()}
-    outcome = outcome_of(
-        core, memory, probes_for(memory, 5 if wide else 100 if "held" in sound else 25), rtl
-    )
+    probes = probes_for(memory, 5 if wide else 20)
+    outcome = outcome_of(core, memory, probes, planted(core, sound, faulty))
     assert not outcome.passed and "FAIL" in outcome.details and complaint in outcome.details
 
 

@@ -13,6 +13,7 @@ module fanin_memory_ram #(
 );
   localparam ADDRESS_BITS = WORDS > 1 ? $clog2(WORDS) : 1;
 
+  (* ram_style = "block" *)
   reg  [31:0] words[0:WORDS-1];
   // An address below FIRST wraps round to a large offset.
   wire [23:0] offset = load_address - FIRST[23:0];
