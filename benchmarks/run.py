@@ -11,6 +11,7 @@ from pathlib import Path
 import accuracy
 import chip
 import click
+import coprocessor
 import families
 import memory
 import networks
@@ -29,6 +30,7 @@ MEASURES = {
     "networks": networks.measure,
     "chip": chip.measure,
     "memory": memory.measure,
+    "coprocessor": coprocessor.measure,
     "width": width.measure,
 }
 PARTS = ("accuracy", *MEASURES)

@@ -131,6 +131,23 @@ def test_a_full_disk_leaves_the_earlier_design_whole(built, tmp_path):
     assert snapshot(tmp_path) == before
 
 
+def test_a_kill_in_mid_write_leaves_the_earlier_design_whole(built, tmp_path):
+    run_ok("export", built, "-o", tmp_path, "--no-verify")
+    before, command = (
+        snapshot(tmp_path),
+        ["export", built, "--levels", 1, "--no-verify", "-o", tmp_path],
+    )
+    script = (
+        "import os; from fanin.cli import main; writes = iter(range(5))\n"
+        "os.fsync = lambda _: next(writes, None) is None and os.kill(os.getpid(), 9)\n"
+        "main()"
+    )
+    assert subprocess.run([sys.executable, "-c", script, *map(str, command)]).returncode == -9
+    assert before.items() < snapshot(tmp_path).items()
+    run_ok(*command)
+    assert not list(tmp_path.rglob("*partial"))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
 def test_huge_requests_are_refused_under_a_memory_cap(plants_csv, tmp_path):
     for arguments in (

@@ -8,13 +8,9 @@ from fanin.chip.record import WEIGHTS_FILE
 from fanin.circuit.graph import Dot
 from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import MODEL_FILE, model_path
-from fanin.learning.estimators import estimator_of
 from fanin.memory.diluted import MEMORY_FILE
 from fanin.memory.hopfield import HOPFIELD_FILE
 from fanin.networks.model import NETWORK_FILE, NetworkModel
-from fanin.tables.estimators import TableClassifier, TableRegressor
-from fanin.training.estimators import CircuitClassifier, CircuitRegressor
-from fanin.training.examples import Fitted
 
 
 def load(path: str | Path) -> Any:
@@ -31,6 +27,12 @@ def load(path: str | Path) -> Any:
 
 
 def _estimator(model: Model | NetworkModel) -> Any:
+    # scikit-learn takes a second to import, and only estimators need it.
+    from fanin.learning.estimators import estimator_of
+    from fanin.tables.estimators import TableClassifier, TableRegressor
+    from fanin.training.estimators import CircuitClassifier, CircuitRegressor
+    from fanin.training.examples import Fitted
+
     if isinstance(model, NetworkModel):
         return estimator_of(model)
     classifies = isinstance(model.output, Classes)

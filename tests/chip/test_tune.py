@@ -113,7 +113,7 @@ def test_every_method_learns(method, reads_hidden):
     x = np.random.default_rng(0).random((300, 3))
     y, chip = x[:, 0] > x[:, 1], SimulatedChip((3, 3, 1), "mild")
     start = [np.random.default_rng(1).normal(0, 1, size) for size in [(3, 4), (1, 4)]]
-    device, rate = chip if reads_hidden else Plain(chip), 2 if method in ("wp", "spsa") else None
+    device, rate = chip if reads_hidden else Plain(chip), 4 if method == "wp" else None
     result = tune(device, x, y, start=start, evaluations=8000, method=method, rate=rate)
     assert result.start_score < 0.7 and (result.predict(x) == y).mean() > 0.9
 
@@ -197,10 +197,18 @@ def test_an_interrupted_run_resumes_and_repeats_nothing(tmp_path, method, reply,
     log = pd.read_csv(tmp_path / "log.csv")
     assert log["evaluations"].tolist() == [entry.evaluations for entry in whole.log]
     again = Plain(quiet_chip())
-    tune(again, X, Y, folder=tmp_path, **options)
-    assert not again.rows and all(map(np.array_equal, again.held, whole.weights))
+    with pytest.raises(FaninError, match="finished run"):
+        tune(again, X, Y, folder=tmp_path, **options)
     with pytest.raises(FaninError, match="other data"):
         tune(again, X[1:], Y[1:], folder=tmp_path, **options)
+
+
+def test_a_run_is_replayed_only_for_the_chip_that_it_was_made_on(tmp_path):
+    first, chip = tune(quiet_chip(), X, Y, evaluations=99, folder=tmp_path), quiet_chip()
+    assert tune(chip, X, Y, evaluations=99, folder=tmp_path).log == first.log
+    assert (chip.evaluations, chip.writes) == (0, 1)
+    with pytest.raises(FaninError, match="other data, options or device"):
+        tune(SimulatedChip(SHAPE, seed=4, read_noise=0), X, Y, evaluations=99, folder=tmp_path)
 
 
 @pytest.mark.parametrize("reply", [lambda o, _: o.T, lambda o, _: None, lambda o, _: "busy"])

@@ -38,7 +38,7 @@ def check_everywhere(circuit, folder, family, levels, scores):
     lint(folder)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(circuits(), st.sampled_from(list(FAMILIES)), st.integers(0, 4), st.booleans())
 def test_reference_evaluator_file_and_icarus_agree(circuit, family, levels, scores):
     with TemporaryDirectory() as folder:

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 
 import pytest
@@ -46,7 +45,7 @@ def test_the_netlist_has_the_reported_area_and_matches_python(build, target, yos
 
 def test_a_netlist_that_differs_from_the_model_fails(build, monkeypatch):
     need("yosys", "iverilog")
-    design = build("--family=ice40")
+    design = build("--fan-in=4")
     assert synthesise(design).netlist_check
 
     def faulty(rtl, *arguments, **options):
@@ -89,9 +88,9 @@ def test_carry_positions_without_a_lut_are_counted(family, cells, sites):
     assert run_yosys({"t.v": module.encode()}, "t", family).area.luts == sites
 
 
-def test_a_design_over_its_budget_fails(built, tmp_path):
+def test_a_design_over_its_budget_fails(build):
     need("yosys")
-    design = shutil.copytree(built, tmp_path / "design")
+    design = build("--fan-in=5")
     report = report_of(design)
     (design / "report.json").write_text(json.dumps(report | {"budget": report["luts"] - 1}))
     assert "over the budget" in refusal("synth", design)

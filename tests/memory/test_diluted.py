@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import fanin
 from fanin import DilutedMemory, FaninError
 from fanin.memory.check import HASHES
-from fanin.memory.trials import Damage, damaged, random_memory, recall_rate, stored_words
+from fanin.memory.trials import Damage, damaged, random_memory, share_right, stored_words
 
 
 def linked(words, bits):
@@ -103,7 +103,8 @@ def test_iterative_decoders_equal_plain_numpy(decoder, plain, damage, bits, coun
     ],
 )
 def test_capacity_at_8_by_128(count, damage, decoder):
-    assert recall_rate(8, 7, count, damage, decoder) >= 0.99
+    rng = np.random.default_rng(0)
+    assert share_right(*random_memory(8, 7, count, rng), damage, rng, decoder) >= 0.99
 
 
 @pytest.mark.parametrize(("count", "check"), [(26_000, True), (40_000, True), (9000, False)])

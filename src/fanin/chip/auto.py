@@ -58,7 +58,9 @@ def tune_by_twin(bench: Bench, twin: Twin, first: Round, evaluations: int) -> tu
         if turn == rounds // 3 and rounds >= 20 and mean(explained[-4:]) < _TRUSTED / 2:
             method, rate = METHODS["spsa"]
             assert bench.best is not None
-            method(walk := Walk(bench, bench.best, end - bench.evaluations, rng), rate)
+            # Units that are saturated the wrong way hardly answer a push, so they start softer.
+            start = bench.best * (1.0 if max(scores) > 0.7 else 0.25)
+            method(walk := Walk(bench, start, end - bench.evaluations, rng), rate)
             return walk.weights, False
     weights = improved(weights, 3 * steps, reach * max(1.5 / rounds, 0.05))
     if mean(explained[-2:]) < _TRUSTED:

@@ -10,7 +10,8 @@ class Device(Protocol):
     """A layered network whose units are nominally logistic. Weights cannot be read back.
 
     It may also have `read_hidden()`: the (rows, hidden units) outputs of the last `forward`, with
-    the layers side by side or in a list.
+    the layers side by side or in a list. And it may have an `identity`, such as a serial number, so
+    that a run is never resumed on another chip.
     """
 
     @property

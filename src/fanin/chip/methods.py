@@ -19,8 +19,8 @@ _CALIBRATION_ROWS = 6
 _SINGLE_PUSH = 0.25
 # The thesis' constant derivative, which does not stall on an output that is far off.
 _OUTPUT_SLOPE = 0.25
-# A push of all weights must move the outputs by this many times their noise, and by this much.
-_ABOVE_NOISE, _LEAST_RESPONSE = 4.0, 0.12
+# A push of all weights must move the outputs by this many times their noise.
+_ABOVE_NOISE = 4.0
 
 
 class Walk:
@@ -79,8 +79,8 @@ class Walk:
     def signs(self) -> Array:
         return np.asarray(2.0 * (self.rng.random(len(self.weights)) < 0.5) - 1)
 
-    def calibrate(self) -> "Response":
-        """Find the least push of all weights that stands clear of the noise."""
+    def calibrate(self, least: float) -> "Response":
+        """Find the smallest push of all weights that moves the outputs by `least`, above noise."""
         bench, layout = self.bench, self.bench.layout
         rows = self.rng.integers(len(bench.task.x), size=_CALIBRATION_ROWS)
         grid = layout.precision.grid
@@ -92,9 +92,9 @@ class Walk:
         while True:
             pushed = bench.measure(self.weights + probe * self.signs(), rows, logged=False)
             response = float(np.mean((pushed - first) ** 2))
-            clear = response > max(_ABOVE_NOISE**2 * noise / 2, _LEAST_RESPONSE**2)
+            clear = response > max(_ABOVE_NOISE**2 * noise / 2, least**2)
             if clear or probe > layout.limit / 12:
-                total = max(response - noise, _LEAST_RESPONSE**2 / 25) * first.shape[1]
+                total = max(response - noise, least**2 / 25) * first.shape[1]
                 return Response(probe, total / probe**2)
             probe *= 2
 
@@ -116,7 +116,7 @@ def _single_probe(walk: Walk) -> float:
 
 
 def weight_perturbation(walk: Walk, rate: float) -> None:
-    rate, probe = rate / walk.calibrate().sensitivity, _single_probe(walk)
+    rate, probe = rate / walk.calibrate(least=0.08).sensitivity, _single_probe(walk)
     for row in walk.rows(2):
         before = walk.errors(row)
         for index in walk.live_weights(row)[: walk.left]:
@@ -145,9 +145,9 @@ def guided_perturbation(walk: Walk, rate: float) -> None:
 
 
 def simultaneous_perturbation(walk: Walk, rate: float) -> None:
-    response = walk.calibrate()
+    response = walk.calibrate(least=0.12)
     # Each step also shakes all the other weights, and more of them shake the outputs more.
-    rate /= len(walk.weights) ** 0.5
+    rate /= len(walk.weights) ** 0.75
     for row in walk.rows(2):
         push = response.probe * walk.signs()
         change = kernels.perturbed_change(walk.errors(row, -push), walk.errors(row, push), 2.0)
@@ -205,7 +205,7 @@ def _input_power(walk: Walk) -> float:
 METHODS: dict[str, tuple[Callable[[Walk, float], None], float]] = {
     "wp": (weight_perturbation, 1.0),
     "wp-lgbp": (guided_perturbation, 1.5),
-    "spsa": (simultaneous_perturbation, 0.3),
+    "spsa": (simultaneous_perturbation, 1.77),
     "bias": (bias_perturbation, 32.0),
     "model-guided": (model_guided, 24.0),
 }

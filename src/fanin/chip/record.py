@@ -14,7 +14,7 @@ from fanin.errors import FaninError
 from fanin.folder import OutputFolder, json_bytes
 from fanin.report.figures import new_figure, png_bytes
 
-_IDENTITY = "run.json"
+_IDENTITY, _RESULT = "run.json", "result.json"
 
 
 def _build(header: dict[str, Any], members: Members) -> list[Array]:
@@ -42,8 +42,16 @@ class Record:
                 f"{path} holds a run with other data, options or device. Choose a new folder, or "
                 "repeat the command that began it."
             )
+        if (path / _RESULT).exists() and identity["device"] is None:
+            raise FaninError(
+                f"{path} holds a finished run, and nothing shows that this is the same chip. To "
+                "tune again, choose a new folder. To write its weights, start from its weights.npz."
+            )
         self._folder.add({_IDENTITY: json_bytes(identity)})
         self.journal = Journal(path / "journal.bin")
+
+    def finish(self, facts: dict[str, Any]) -> None:
+        self._folder.add({_RESULT: json_bytes(facts)})
 
     def save(self, bench: Bench, plot: bool = False) -> None:
         measure = "r2" if bench.task.classes is None else "accuracy"

@@ -85,6 +85,7 @@ class SimulatedChip:
             )
         self.shape, self.weight_limit, self.weight_bits = tuple(shape), weight_limit, weight_bits
         self.flaws = replace(PRESETS[preset], **flaws)
+        self.identity = f"simulated, seeds {seed} and {noise_seed}, {self.flaws}"
         self.evaluations = self.writes = 0
         self._grid = Layout.of(self).precision.grid
         self._noise, rng = np.random.default_rng([noise_seed, 1]), np.random.default_rng(seed)

@@ -25,7 +25,7 @@ from fanin.chip.record import Record, load_weights
 from fanin.chip.task import Task, checked_rows
 from fanin.chip.twin import Round, Twin
 from fanin.errors import FaninError, listing
-from fanin.training.arguments import seed_from
+from fanin.seeds import seed_from
 
 # The first and the last weights are each checked on this share of the budget, within bounds.
 _CHECK_SHARE, _FEWEST_CHECKED, _MOST_CHECKED = 0.1, 5, 400
@@ -94,13 +94,19 @@ def tune(
     bench, record = Bench(device, layout, goal, int(evaluations), best=weights), None
     if folder is not None:
         identity = {"method": method, "evaluations": bench.budget, "seed": seed, "rate": rate}
+        identity["device"] = str(device.identity) if hasattr(device, "identity") else None
         given = goal.x, goal.targets, weights, layout.shape, layout.limit, layout.precision.grid
         record = Record(Path(folder), identity | {"digest": joblib.hash(given)})
     with _guarded(bench, record):
         scores = _run(bench, method, rate or 1.0, np.random.default_rng(seed))
     assert bench.best is not None
     layers = [own.copy() for own in layout.split(bench.best)]
-    return Tuning(layers, bench.evaluations, bench.writes, *scores, bench.log, bench)
+    result = Tuning(layers, bench.evaluations, bench.writes, *scores, bench.log, bench)
+    if record:
+        record.finish(
+            {n: getattr(result, n) for n in ("evaluations", "writes", "start_score", "score")}
+        )
+    return result
 
 
 def _check(evaluations: int, method: str, rate: float | None) -> None:

@@ -8,11 +8,11 @@ from fanin.cli.options import (
     PATH,
     bits_option,
     choice,
+    hidden_option,
     pick,
     refuse_given,
     training_options,
     verify_option,
-    whole_numbers,
 )
 
 _FOR_NETWORKS = ("hidden", "activation", "rule", "bits")
@@ -30,14 +30,7 @@ _FOR_TABLES = ("augment", "effort", "false_positive_rate", "positive")
     show_default=True,
     help="Look-up tables, or a quantised layered network. There, --fan-in limits its units.",
 )
-@click.option(
-    "--hidden",
-    default="16",
-    show_default=True,
-    metavar="N,N,...",
-    callback=lambda _, __, text: whole_numbers(text),
-    help="A network's hidden layers.",
-)
+@hidden_option("a network")
 @click.option("--activation", help="Of its hidden units: relu, logistic, tanh, ...")
 @click.option("--rule", default="backprop", show_default=True, help="Its learning rule.")
 @bits_option

@@ -33,10 +33,15 @@ def share(_: click.Context, __: click.Parameter, text: str | None) -> float | No
     return float(value / 100 if value > 1 or text.endswith("%") else value)
 
 
-def _rate(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    return float(click.FLOAT(text.removesuffix("%"))) / (100 if text.endswith("%") else 1)
+def hidden_option(of_what: str) -> _Decorator:
+    return click.option(
+        "--hidden",
+        default="16",
+        show_default=True,
+        metavar="N,N,...",
+        callback=lambda _, __, text: whole_numbers(text),
+        help=f"The hidden layers of {of_what}.",
+    )
 
 
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
@@ -80,7 +85,7 @@ _TABLE_OPTIONS = (
     click.option(
         "--false-positive-rate",
         metavar="RATE",
-        callback=_rate,
+        callback=share,
         help="For two classes: the most negatives to call positive, such as 0.01 or 1%.",
     ),
     click.option(

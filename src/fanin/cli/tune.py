@@ -7,11 +7,10 @@ from fanin.cli.console import notify, showing_progress
 from fanin.cli.options import (
     PATH,
     choice,
-    pick,
+    hidden_option,
     reading_options,
     refuse_given,
     seed_option,
-    whole_numbers,
 )
 
 
@@ -37,14 +36,7 @@ from fanin.cli.options import (
 @click.option(
     "--scale", is_flag=True, help="Bring inputs into 0..1, as a simulated chip always does."
 )
-@click.option(
-    "--hidden",
-    default="16",
-    show_default=True,
-    metavar="N,N,...",
-    callback=lambda _, __, text: whole_numbers(text),
-    help="A simulated chip's hidden layers.",
-)
+@hidden_option("a simulated chip")
 @click.option("--chip", type=click.IntRange(min=0), default=0, help="A simulated chip's seed.")
 @reading_options
 @seed_option
@@ -59,16 +51,14 @@ def command(
     from fanin.chip.job import ChipRows, open_device
     from fanin.chip.simulated import PRESETS, SimulatedChip
     from fanin.chip.tune import tune
+    from fanin.cli import steps
     from fanin.report.summary import row
-    from fanin.training.job import Source, read_job
 
     simulated = device.lower() in PRESETS
     if not simulated:
         refuse_given(["hidden", "chip"], "is for a simulated chip")
     with showing_progress():
-        job = read_job(pick(Source, given))
-        click.echo(row("Data", job.description))
-        notify(job.notices)
+        job = steps.read(given)
         rows = ChipRows.of(job, scale or simulated)
         notify(rows.notices)
         shape = rows.x.shape[1], *hidden, rows.outputs

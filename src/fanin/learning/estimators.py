@@ -21,7 +21,8 @@ from fanin.learning.initialisers import Initialiser
 from fanin.learning.rules import Rule
 from fanin.networks.model import NetworkModel, network_bytes
 from fanin.networks.network import Layer
-from fanin.training.arguments import Targets, seed_from, training_data
+from fanin.seeds import seed_from
+from fanin.training.arguments import Targets, training_data
 from fanin.training.estimators import CircuitClassifier, CircuitRegressor, Estimator
 from fanin.training.examples import Examples
 from fanin.training.rows import Rows

@@ -89,7 +89,7 @@ class Hopfield:
     def _adopt(self, weights: Array, bias: Array) -> None:
         self.weights, self.bias = weights, bias
         # The narrowest type that holds every field, since each flip reads a row.
-        whole = not (weights % 1).any() and not (bias % 1).any()
+        whole = all(np.array_equal(own, np.rint(own)) for own in (weights, bias))
         reach = (np.abs(weights).sum(axis=1) + np.abs(bias)).max()
         kind = (
             np.float64 if not whole or reach >= 2**30 else np.int16 if reach < 2**15 else np.int32

@@ -53,19 +53,6 @@ def random_memory(
     return DilutedMemory(groups, bits).store(words), np.resize(words, (_PROBES, groups))
 
 
-def recall_rate(
-    groups: int,
-    bits: int,
-    count: int,
-    damage: Damage,
-    decoder: str = "exact",
-    threshold: int | None = None,
-    seed: int = 0,
-) -> float:
-    rng = np.random.default_rng(seed)
-    return share_right(*random_memory(groups, bits, count, rng), damage, rng, decoder, threshold)
-
-
 def threshold_for(memory: DilutedMemory, words: Array, damage: Damage, seed: int = 0) -> int:
     """The ThOFF that recalls most of these stored words; the middle one of a tie."""
     levels = np.unique(np.linspace(0, memory.groups - 1, 16).round().astype(int)).tolist()
@@ -77,12 +64,6 @@ def threshold_for(memory: DilutedMemory, words: Array, damage: Damage, seed: int
     )
     best = np.flatnonzero(shares == shares.max())
     return int(levels[best[len(best) // 2]])
-
-
-def best_threshold(groups: int, bits: int, count: int, damage: Damage, seed: int = 0) -> int:
-    return threshold_for(
-        *random_memory(groups, bits, count, np.random.default_rng(seed)), damage, seed
-    )
 
 
 def stored_words(memory: DilutedMemory, count: int, rng: np.random.Generator) -> Array:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fanin import progress
+from fanin import limits, progress
 from fanin.tables.budget import least_area
 from fanin.tables.judge import judge
 from fanin.tables.material.distort import distorted
@@ -48,6 +48,8 @@ _MOST_CELLS = 2**25
 _LARGEST_CHOSEN = 20_000
 # A teacher labels at most so many copies of each row.
 _MOST_COPIES = 25
+# A small design has learnt all it can from so many taught rows for each of its LUTs.
+_TAUGHT_FOR_A_LUT = 200
 # A teacher is tried on tables up to this size, if enough rows are held out to judge it.
 _TEACHER_ROWS, _TEACHER_COLUMNS, _TEACHER_HELD_OUT = 30_000, 256, 40
 
@@ -175,7 +177,10 @@ class Course:
     def _lessons(self, rows: Rows, teacher: Teacher) -> Rows:
         """`rows`, and changed copies of them that the teacher has labelled."""
         port, task = self.problem.port, self.problem.task
-        wanted = min(max(self._effort.taught_rows, 3 * len(rows)), _MOST_COPIES * len(rows))
+        taught = min(
+            self._effort.taught_rows, _TAUGHT_FOR_A_LUT * (self.options.luts or limits.LUTS)
+        )
+        wanted = min(max(taught, 3 * len(rows)), _MOST_COPIES * len(rows))
         count = min(wanted, self._batch_rows, 2**28 // rows.words[0].nbytes)
         if self.options.augment and self.image_shape:
             copies = distorted(rows, port, self.image_shape, self.rng, count)

@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from fanin.data.labels import Label
+from fanin.seeds import seed_from
 from fanin.tables.fit import fit
 from fanin.tables.material.user_teacher import adapt_teacher
 from fanin.tables.options import Options
-from fanin.training.arguments import Targets, seed_from, training_data
+from fanin.training.arguments import Targets, training_data
 from fanin.training.estimators import CircuitClassifier, CircuitEstimator, CircuitRegressor
 from fanin.training.examples import Examples
 from fanin.training.rows import Rows

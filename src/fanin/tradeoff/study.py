@@ -126,9 +126,7 @@ class Study:
             DesignFolder(self.folder.path / "best"),
         )
         facts = training_facts(source.report())
-        return best, self.job.write(
-            Fitted(load_model(source.path), facts), best, self.style
-        )
+        return best, self.job.write(Fitted(load_model(source.path), facts), best, self.style)
 
     def _summary(self, budget: int) -> dict[str, Any]:
         points = self.points[budget]

@@ -1,14 +1,13 @@
-"""Checking the X, y, weights and seeds that estimators are given."""
+"""Checking the X, y and weights that estimators are given."""
 
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -75,12 +74,6 @@ def training_data(
     for notice in reading.notices:
         warnings.warn(notice, stacklevel=4)
     return data, reading.port, target, weight
-
-
-def seed_from(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31))
 
 
 def as_dataset(X: Any, least_rows: int) -> Dataset:
