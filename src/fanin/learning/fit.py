@@ -1,5 +1,6 @@
 """From labelled rows to a trained NetworkModel, with every choice that users leave open made."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,7 +24,9 @@ from fanin.training.examples import Examples
 from fanin.training.rows import canonical
 
 _HIDDEN = 64
-# Rows to present by default: to rules that take one pass a row, and to those that take many.
+# From wider first weights, the guided rules stall in local minima more often.
+WIDEST_START: dict[type, float] = {rules.GGBP: 0.5, rules.LGBP: 1.0, rules.WPLGBP: 1.0}
+# Rows to present by default: to most rules, and to those that try each weight in turn.
 _PRESENTATIONS, _COSTLY_PRESENTATIONS = 200_000, 15_000
 # Shorter runs are tried only if a fifth of the rows can judge them, and the default is long.
 _ROWS_TO_JUDGE, _LONG_RUN = 100, 32
@@ -106,7 +109,10 @@ def fit_network(
     bounded = examples.classes is None or len(np.unique(x[:256])) <= 2
     shape = recipe.shape("tanh" if bounded else "relu")
     network = _blank_network(x, targets.shape[1], output_activation, shape, rng)
-    network = initialiser_named(recipe.init).apply(network, x, targets, rng)
+    init = initialiser_named(recipe.init)
+    if init == Uniform():
+        init = Uniform(most=WIDEST_START.get(type(rule), math.inf))
+    network = init.apply(network, x, targets, rng)
     learn = partial(train, network, rule=rule, precision=recipe.precision, random_state=rng)
     epochs = _default_epochs(rule, len(x)) if recipe.epochs is None else recipe.epochs
     if recipe.epochs is None and not recipe.tolerance:
@@ -145,7 +151,7 @@ def _for_regression(rule: rules.Rule, by_name: bool) -> rules.Rule:
 
 
 def _default_epochs(rule: rules.Rule, rows: int) -> int:
-    costly = not isinstance(rule, rules.Backprop)
+    costly = not isinstance(rule, rules.Backprop | rules.GGBP)
     epochs = -(-(_COSTLY_PRESENTATIONS if costly else _PRESENTATIONS) // rows)
     fewest = _EPOCHS_BY_EPOCH if rule.mode == "epoch" else 1 if costly else _FEWEST_EPOCHS
     return max(fewest, min(epochs, _MOST_EPOCHS))

@@ -26,6 +26,8 @@ class Uniform:
     """
 
     limit: float | None = None
+    # A cap on the limit that is chosen.
+    most: float = math.inf
 
     def __post_init__(self) -> None:
         if self.limit is not None and not (isinstance(self.limit, Real) and self.limit >= 0):
@@ -42,7 +44,7 @@ class Uniform:
                 if layer is network.layers[-1]:
                     # What a linear output starts with stays in it as noise, away from the rows.
                     wider = 0.1 if layer.activation == "linear" else 1.0
-                limit = wider * math.sqrt(3 / layer.fan_in)
+                limit = min(wider * math.sqrt(3 / layer.fan_in), self.most)
             drawn = rng.uniform(-limit, limit, (layer.units, layer.fan_in + 1))
             layer = replace(layer, weights=drawn[:, :-1], bias=drawn[:, -1] * (not layer.collects))
             if layer.collects and limit:

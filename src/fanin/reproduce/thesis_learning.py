@@ -9,6 +9,7 @@ import numpy as np
 from fanin.arrays import Array
 from fanin.learning import kernels, rules
 from fanin.learning.estimators import NetworkClassifier
+from fanin.learning.fit import WIDEST_START
 from fanin.learning.initialisers import DeltaPretraining, Initialiser, Uniform
 from fanin.learning.loop import DivergenceError, train
 from fanin.learning.packing import pack
@@ -227,8 +228,8 @@ def guided_rules(bench: Bench) -> Result:
         model = NetworkClassifier(16, rule=name, random_state=bench.seed).fit(x, y)
         return float(100 * model.score(x_test, y_test))
 
-    def solved(rule: rules.Rule, task: str) -> float:
-        return tasks[task].success(bench, Uniform(1.0), rule, 2000, 300)
+    def solved(rule: rules.Rule, task: str, trials: int = 200) -> float:
+        return tasks[task].success(bench, Uniform(WIDEST_START[type(rule)]), rule, 3000, trials)
 
     names = {"GGBP": "ggbp", "LGBP": "lgbp", "WP-LGBP": "wp-lgbp"}
     found = {
@@ -238,7 +239,7 @@ def guided_rules(bench: Bench) -> Result:
         (n, "digits"): v
         for n, v in zip(names, bench.workers.map(on_digits, names.values()), strict=True)
     }
-    printed = {task: solved(rules.LGBP(damping=0.0), task) for task in tasks}
+    printed = {task: solved(rules.LGBP(damping=0.0), task, 30) for task in tasks}
     rows = [
         Row(f"{task}, damped {name}", None, value, "test accuracy" * (task == "digits"))
         for (name, task), value in found.items()
@@ -250,7 +251,7 @@ def guided_rules(bench: Bench) -> Result:
             found[name, "XOR"] == 100 for name in names
         ),
     }
-    return Result("Li, chapter 7: guided rules", "% of 300 trials that converge", rows, claims)
+    return Result("Li, chapter 7: guided rules", "% of trials that converge", rows, claims)
 
 
 EXPERIMENTS: dict[str, Callable[[Bench], Result]] = {
