@@ -76,7 +76,9 @@ class Result:
             bars = axes.barh(
                 places + shift, [v or 0 for v in values], 0.38, color=colour, label=name
             )
-            axes.bar_label(bars, list(map(_number, values)), padding=3, fontsize=8)
+            axes.bar_label(
+                bars, ["" if v is None else _number(v) for v in values], padding=3, fontsize=8
+            )
         axes.set_yticks(places, [row.case for row in self.rows])
         axes.set_ylim(len(places) - 0.5, -0.5)
         axes.margins(x=0.1)

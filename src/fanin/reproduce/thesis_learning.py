@@ -244,7 +244,10 @@ def guided_rules(bench: Bench) -> Result:
         Row(f"{task}, damped {name}", None, value, "test accuracy" * (task == "digits"))
         for (name, task), value in found.items()
     ]
-    rows += [Row(f"{task}, LGBP as printed", 100, value) for task, value in printed.items()]
+    rows += [
+        Row(f"{task}, LGBP as printed", 100, value, "the thesis claims this, and has no run")
+        for task, value in printed.items()
+    ]
     claims = {
         "LGBP converges as printed": min(printed.values()) > 50,
         "the guided rules are free of local minima": all(
