@@ -68,6 +68,23 @@ def test_fields_with_thousands_of_values(tmp_path):
     assert [",".join(row) for row in found] == [f"{row},unique,0" for row in rows[::30]]
 
 
+def test_a_wide_field_and_a_narrow_one_count_alike(tmp_path):
+    rows = [f"name{n},shelf{n // 2},{n % 2}" for n in range(2000)]
+    (tmp_path / "big.csv").write_text("\n".join(["name,shelf,side", *rows]))
+    run_ok("memory", "store", tmp_path / "big.csv", "-o", tmp_path / "m.npz")
+    # Either the name or the side is wrong in the first, and only the name can be in the second.
+    found = recalled(
+        tmp_path / "m.npz", tmp_path, "name,shelf,side\nname8,shelf4,1\nname8,shelf9,1"
+    )
+    assert found[1][3:] == ["ambiguous", "1"] and found[2] == [
+        "name19",
+        "shelf9",
+        "1",
+        "unique",
+        "1",
+    ]
+
+
 @pytest.mark.parametrize("name", ["words.hex", "words.txt"])
 def test_hex_words(tmp_path, name):
     numbers = np.random.default_rng(0).integers(2**56, size=500).tolist()

@@ -53,7 +53,7 @@ def store(data: Path, output: Path, add: bool, bits: int | None, words: int) -> 
     "--distance",
     type=click.IntRange(min=0),
     help="The most wrong fields, or flipped bits of a hex word. [default: none in a probe with "
-    "gaps; else a quarter of the fields, or any bits]",
+    "gaps; else one or two fields, or any bits]",
 )
 @click.option("--decoder", type=choice("exact", "winner", "threshold"), help="[default: exact]")
 @click.option("--threshold", type=click.IntRange(min=0), help="ThOFF, for that decoder.")

@@ -28,24 +28,16 @@ from fanin.cli.options import PATH, choice, verify_option
 @verify_option
 def command(memory_path: Path, output: Path, simulate: bool, **given: Any) -> None:
     """Write MEMORY as a co-processor on AXI4-Lite: Verilog, RAM image, C driver and testbench."""
+    from fanin.cli.checking import verify_if_possible
     from fanin.coprocessor.build import write_coprocessor
-    from fanin.coprocessor.checks import verify
     from fanin.coprocessor.folder import CoprocessorFolder
     from fanin.coprocessor.summary import describe_coprocessor
-    from fanin.hardware.simulate import NoSimulatorError
     from fanin.memory.diluted import load_memory
     from fanin.report.summary import row
 
-    later = f"fanin verify {output}"
     with showing_progress():
         report = write_coprocessor(load_memory(memory_path), CoprocessorFolder(output), **given)
         click.echo(describe_coprocessor(report))
-        try:
-            if simulate:
-                click.echo(row("Verified", str(verify(output))))
-            else:
-                click.echo(row("Unverified", f"Not simulated, as asked. To check it: {later}"))
-        except NoSimulatorError as error:
-            click.echo(row("Unverified", f"{error} Then run: {later}"))
+        verify_if_possible(output, simulate)
     headers = f"{report['top']}.h, {report['top']}_image.h"
     click.echo(row("Wrote", f"{output}: rtl/, sim/, image.hex, {headers}, memory.npz, report.json"))

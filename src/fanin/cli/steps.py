@@ -5,13 +5,12 @@ from typing import Any
 
 import click
 
+from fanin.cli.checking import verify_if_possible
 from fanin.cli.console import notify
 from fanin.cli.options import pick
 from fanin.hardware.folder import DesignFolder
 from fanin.hardware.interface import Style
-from fanin.hardware.simulate import NoSimulatorError
 from fanin.report import summary
-from fanin.report.publish import verify
 from fanin.training.job import Job, Source, read_job
 
 
@@ -27,12 +26,5 @@ def read(given: Mapping[str, Any]) -> Job:
 def hand_over(folder: DesignFolder, report: dict[str, Any], simulate: bool = True) -> None:
     """Describe a design that was just written, and verify it if that is possible."""
     click.echo(summary.describe_design(report))
-    later = f"fanin verify {folder.path}"
-    try:
-        if simulate:
-            click.echo(summary.row("Verified", str(verify(folder.path))))
-        else:
-            click.echo(f"Unverified The design was not simulated, as asked. To check it: {later}")
-    except NoSimulatorError as error:
-        click.echo(f"Unverified The design was not simulated. {error} Then run: {later}")
+    verify_if_possible(folder.path, simulate)
     click.echo(summary.row("Wrote", f"{folder.path}: rtl/, sim/, model.npz, report.html and .json"))

@@ -87,6 +87,7 @@ class DilutedMemory:
         max_distance: int | None = None,
         by_symbols: bool = False,
         max_nodes: int = 3_000_000,
+        max_risk: float = MOST_RISK,
         n_jobs: int | None = None,
     ) -> Recall:
         """The stored word for each of (n, groups) probes. `known` is False at erased symbols.
@@ -97,6 +98,7 @@ class DilutedMemory:
             0 for one with erased symbols.
         by_symbols : whether distance counts symbols that differ, instead of bits.
         max_nodes : the steps after which exact search gives up on a probe.
+        max_risk : the chance of a false match beyond which one is `uncertain`, not `unique`.
         """
         rows = as_rows(probes, self.groups, "probes")
         mask = as_mask(known, rows)
@@ -110,7 +112,7 @@ class DilutedMemory:
         words = given.copy()
         if decoder == "exact":
             codes, distance = self._search(
-                given, mask, words, max_distance, by_symbols, max_nodes, n_jobs
+                given, mask, words, max_distance, by_symbols, max_nodes, max_risk, n_jobs
             )
         else:
             codes = self._iterate(words, mask, decoder, threshold)
@@ -215,6 +217,7 @@ class DilutedMemory:
         max_distance: int | None,
         by_symbols: bool,
         max_nodes: int,
+        max_risk: float,
         jobs: int | None,
     ) -> tuple[Array, Array]:
         given = np.einsum("ij->i", known, dtype=np.int64)
@@ -248,7 +251,7 @@ class DilutedMemory:
             matches
         ]
         # The projection rule may have lost the word that the probe came from.
-        codes[(matches == 1) & (~(risk <= MOST_RISK) | (self.rule != "hebb"))] = answers.UNCERTAIN
+        codes[(matches == 1) & (~(risk <= max_risk) | (self.rule != "hebb"))] = answers.UNCERTAIN
         words[matches < 0] = probes[matches < 0]
         return codes, np.where(matches > 0, distance, -1)
 

@@ -1,6 +1,8 @@
 """Storing and recalling the rows of a table."""
 
+import math
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,12 @@ from fanin.data.numbers import is_missing
 from fanin.errors import FaninError, listing
 from fanin.memory.coding import Column, Records
 from fanin.memory.diluted import DilutedMemory
+from fanin.memory.risk import MOST_RISK
 from fanin.memory.shapes import roomy_bits, roomy_memory
 
 # In place of a code.
 _NEVER_STORED, _BLANK = -1, -2
+_USUAL_WRONG, _MOST_SEARCHES = 2, 50_000
 
 
 def store_records(
@@ -63,38 +67,13 @@ def recall_records(
     codes = np.column_stack(
         [_codes(text, column, table) for text, column in zip(cells, coding.columns, strict=True)]
     )
-    widths = [column.groups for column in coding.columns]
-    probes = np.hstack(
-        [c.symbols(own, memory.bits) for c, own in zip(coding.columns, codes.T, strict=True)]
-    )
-    known, blanks = np.repeat(codes >= 0, widths, axis=1), (codes == _BLANK).any(axis=1)
-    allowed = (
-        np.where(blanks, 0, max(len(widths) // 4, 1))
-        if max_distance is None
-        else np.full(len(table), max_distance)
-    )
-    # A value that was never stored is surely wrong: it is erased, and uses up one of those allowed.
-    spare = allowed - (codes == _NEVER_STORED).sum(axis=1)
-    words, status = probes.copy(), np.full(len(table), "not_found", object)
-    for fields in np.unique(spare[spare >= 0]).tolist():
-        rows = np.flatnonzero(spare == fields)
-        reach = sum(sorted(widths)[::-1][:fields])
-        found = memory.recall(
-            probes[rows], known[rows], by_symbols=True, max_distance=reach, **options
-        )
-        words[rows], status[rows] = found.words, found.status
-    answers = np.column_stack(
-        [
-            c.codes(own, memory.bits)
-            for c, own in zip(coding.columns, coding.split(words), strict=True)
-        ]
-    )
-    distance = ((answers != codes) | (codes == _NEVER_STORED)).sum(axis=1) - (codes == _BLANK).sum(
-        axis=1
-    )
-    stray = (answers >= [len(column.values) for column in coding.columns]).any(axis=1) | (
-        distance > allowed
-    )
+    allowed = np.where((codes == _BLANK).any(axis=1), 0, min(max(len(cells) // 4, 1), _USUAL_WRONG))
+    if max_distance is not None:
+        allowed[:] = min(max_distance, len(cells))
+    answers, status = _nearest(memory, coding, codes, allowed, options)
+    distance = ((answers != codes) & (codes != _BLANK)).sum(axis=1)
+    sizes = [len(column.values) for column in coding.columns]
+    stray = (answers >= sizes).any(axis=1) | (distance > allowed)
     status[stray & (status != "gave_up")] = "not_found"
     lost = (status == "not_found") | (status == "gave_up")
     shown = [
@@ -111,6 +90,40 @@ def recall_records(
         names + extras,
         *np.column_stack([*shown, status, np.where(lost, "", distance.astype(str))]).tolist(),
     ]
+
+
+def _nearest(
+    memory: DilutedMemory, coding: Records, codes: Array, allowed: Array, options: dict[str, Any]
+) -> tuple[Array, Array]:
+    """The codes of the records that differ in the fewest fields, and their statuses.
+
+    Fields span different numbers of symbols, so each choice of wrong ones is erased in turn.
+    """
+    columns, widths = coding.columns, [column.groups for column in coding.columns]
+    probes = np.hstack(
+        [c.symbols(own, memory.bits) for c, own in zip(columns, codes.T, strict=True)]
+    )
+    # A value that was never stored is surely wrong: it is erased, and uses up one of those allowed.
+    spare = allowed - (codes == _NEVER_STORED).sum(axis=1)
+    counts = range(spare.max(initial=0) + 1)
+    searches = sum(math.comb(len(columns), count) for count in counts)
+    limits.check("Choices of wrong fields", searches, _MOST_SEARCHES, "Give a smaller --distance.")
+    options = options | {"max_distance": 0, "max_risk": MOST_RISK / searches}
+    words, status = probes.copy(), np.full(len(codes), "not_found", object)
+    for count in counts:
+        unanswered = np.flatnonzero((status == "not_found") & (spare >= count))
+        for wrong in map(list, combinations(range(len(columns)), count if len(unanswered) else 0)):
+            rows = unanswered[(codes[unanswered][:, wrong] >= 0).all(axis=1)]
+            known = codes[rows] >= 0
+            known[:, wrong] = False
+            found = memory.recall(probes[rows], np.repeat(known, widths, axis=1), **options)
+            hit = found.status != "not_found"
+            rows, new, old = rows[hit], found.status[hit], status[rows[hit]]
+            words[rows] = found.words[hit]
+            both = np.where((old == "gave_up") | (new == "gave_up"), "gave_up", "ambiguous")
+            status[rows] = np.where(old == "not_found", new, both)
+    parts = zip(columns, coding.split(words), strict=True)
+    return np.column_stack([column.codes(own, memory.bits) for column, own in parts]), status
 
 
 def _codes(text: Text, column: Column, table: Dataset) -> Array:
