@@ -166,3 +166,7 @@ def test_too_many_rows_are_refused(plants, tmp_path, monkeypatch, suffix):
     plants.to_parquet(tmp_path / "rows.parquet")
     np.savez(tmp_path / "rows.npz", x=np.zeros((300, 2)), y=np.arange(300) % 2)
     assert "limit of 100" in refusal("build", tmp_path / f"rows.{suffix}", "-o", tmp_path / "out")
+
+
+def test_a_file_of_another_kind_is_named(plants_csv):
+    assert "is a 'memory' file" in refusal("predict", STORED / "memory-format1.npz", plants_csv)

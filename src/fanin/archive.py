@@ -16,7 +16,7 @@ import numpy as np
 
 from fanin import limits
 from fanin.arrays import Array
-from fanin.errors import FaninError
+from fanin.errors import FaninError, listing
 
 Content = TypeVar("Content", covariant=True)
 # From a member's name to its array.
@@ -72,16 +72,19 @@ def unpack(path: Path, what: str, *kinds: FileKind[Content]) -> Content:
 
             header = from_json(member("header"))
             kind = next((kind for kind in kinds if kind.format == header["format"]), None)
-            if kind is None:
-                raise ValueError(f"it is a {str(header['format'])[:40]} file")
             version = checked(int, header["version"])
-            if version <= kind.version:
+            if not checked(str, header["format"]).startswith("fanin-"):
+                raise ValueError("it has another format")
+            if kind and version <= kind.version:
                 return kind.build(header, member)
     except (*ARCHIVE_ERRORS, LookupError, TypeError, OverflowError) as error:
         raise FaninError(
-            f"{path} is damaged, or is not a fanin {what} ({error}). "
+            f"{path} is damaged, or is not a fanin {what} file ({error}). "
             "Restore it from a copy, or make it again."
         ) from error
+    if kind is None:
+        found = listing([header["format"].removeprefix("fanin-")])
+        raise FaninError(f"{path} is a {found} file, which this cannot use. Give a {what} file.")
     raise FaninError(
         f"{path} was written by a newer fanin (format {version}; this one reads up to "
         f"{kind.version}). Upgrade fanin to open it."

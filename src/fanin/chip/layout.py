@@ -27,7 +27,7 @@ class Layout:
     @classmethod
     def of(cls, device: Any) -> "Layout":
         if lacks := [name for name in _NEEDS if getattr(device, name, None) is None]:
-            raise FaninError(f"The device lacks {', '.join(lacks)}. Give it {', '.join(_NEEDS)}.")
+            raise FaninError(f"The device lacks {', '.join(lacks)}. docs/chip.md describes them.")
         shape = np.ravel(device.shape).tolist()
         if len(shape) < 2 or not all(type(size) is int and size > 0 for size in shape):
             raise FaninError(f"The device's shape must be its layer sizes, not {device.shape!r}.")

@@ -31,12 +31,10 @@ class Shape:
     shared_levels: int = 1
 
     def __post_init__(self) -> None:
-        counts = [*self.hidden, self.shared_levels]
-        if not all(isinstance(count, Integral) and count > 0 for count in counts):
-            raise FaninError(
-                "hidden must be layer sizes, such as (32, 16), and shared_levels a count, "
-                f"not {self.hidden!r} and {self.shared_levels!r}."
-            )
+        if not all(isinstance(size, Integral) and size > 0 for size in self.hidden):
+            raise FaninError(f"hidden must be layer sizes, such as (32, 16), not {self.hidden!r}.")
+        if not isinstance(self.shared_levels, Integral) or self.shared_levels < 1:
+            raise FaninError(f"shared_levels must be from 1 up, not {self.shared_levels!r}.")
         check_activation(self.activation)
         check_limit("fan_in", self.fan_in)
         if self.wiring not in WIRINGS:
