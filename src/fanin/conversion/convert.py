@@ -45,8 +45,8 @@ def convert(
 def _read(model: Any, task: str | None) -> NetworkModel:
     if isinstance(model, str | PathLike):
         return _read_file(Path(model), task)
-    if isinstance(getattr(model, "model_", None), NetworkModel):
-        return replace(model.model_)  # type: ignore[no-any-return]
+    if isinstance(own := getattr(model, "model_", None), NetworkModel):
+        return own
     if type(model).__name__ == "ModelProto":
         return _unnamed(read_onnx(model), task)
     network, steps = read_sklearn(model), steps_of(model)

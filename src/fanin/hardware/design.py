@@ -57,7 +57,9 @@ def vivado_script(top: str, clock: str) -> bytes:
 
 def outermost(report: Mapping[str, Any]) -> tuple[str, str]:
     """The module that users instantiate, and its clock."""
-    return (f"{report['top']}_axis", "aclk") if "stream" in report else (report["top"], "clk")
+    if "stream" in report:
+        return f"{report['top']}_axis", "aclk"
+    return report["top"], report.get("clock", "clk")
 
 
 def _describe(

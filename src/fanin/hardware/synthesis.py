@@ -41,7 +41,6 @@ def synthesise(
 ) -> Synthesis:
     report, rtl = design.report(), design.rtl()
     family, (top, clock) = design.family(), outermost(report)
-    clock = report.get("clock", clock)
     verify = verify and has_simulator()
     with progress.step("Synthesising with Yosys"):
         whole = core = run_yosys(rtl, report["top"], family, yosys, expand=verify)

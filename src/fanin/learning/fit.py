@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from fanin.networks.features import features, standard_scaling
 from fanin.networks.model import NetworkModel, Scaled
 from fanin.networks.network import Network
 from fanin.networks.trees import buffered, check_limit
-from fanin.networks.wiring import Shape
+from fanin.networks.wiring import SAMPLE_ROWS, Shape
 from fanin.training.examples import Examples
 from fanin.training.rows import canonical
 
@@ -66,7 +65,7 @@ class Recipe:
         plain = type(rule) is rules.Backprop and not rule.offset and rule.hidden_slope == "true"
         # The other rules, and pre-training, were made for logistic units.
         activation = self.activation or (usual if plain and init == Uniform() else "logistic")
-        sizes = tuple(np.ravel(hidden).tolist()) if not isinstance(hidden, Integral) else (hidden,)
+        sizes = tuple(np.ravel(hidden).tolist())
         return Shape(
             sizes, activation, self.fan_in, self.collection, self.wiring, self.shared_levels
         )
@@ -137,7 +136,7 @@ def _blank_network(
     x: Array, outputs: int, activation: str, shape: Shape, rng: np.random.Generator
 ) -> Network:
     offset, scale = standard_scaling(x)
-    sample = np.nan_to_num((x[: 4096 if shape.wiring != "trees" else 1] - offset) * scale)
+    sample = np.nan_to_num((x[: SAMPLE_ROWS if shape.wiring != "trees" else 1] - offset) * scale)
     return Network(offset, scale, tuple(shape.layers(sample, outputs, activation, rng)))
 
 

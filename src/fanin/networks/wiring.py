@@ -16,7 +16,7 @@ from fanin.networks.trees import check_limit, tree_sources
 
 WIRINGS = ("trees", "kmeans", "random", "exemplars", "scattered", "lattice")
 # Placement looks at so many rows, and clusters at most so many inputs.
-_SAMPLE_ROWS, _MOST_CLUSTERED = 4096, 5000
+SAMPLE_ROWS, _MOST_CLUSTERED = 4096, 5000
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Shape:
         weights = sum(a * b for a, b in pairwise(sizes))
         limits.check("Weights", weights, limits.WEIGHTS, "Use smaller layers.")
         inner = None if self.collection else self.activation
-        layers = [Layer.blank(groups, inner) for groups in self._shared(x[:_SAMPLE_ROWS], rng)]
+        layers = [Layer.blank(groups, inner) for groups in self._shared(x[:SAMPLE_ROWS], rng)]
         for depth, units in enumerate(sizes[1:]):
             inputs = layers[-1].units if layers else sizes[0]
             is_output = depth == len(self.hidden)
@@ -89,7 +89,7 @@ class Shape:
         if self.wiring == "lattice":
             return placement.lattice(inputs, units, fan_in)
         if self.wiring == "exemplars" and not depth:
-            return placement.by_exemplars(x[:_SAMPLE_ROWS], units, fan_in, rng)
+            return placement.by_exemplars(x[:SAMPLE_ROWS], units, fan_in, rng)
         if self.wiring == "scattered" and not depth:
             return placement.scattered(inputs, units, fan_in, rng)
         return None
