@@ -75,7 +75,8 @@ def test_the_delivered_testbench_runs_alone_and_can_fail(design, damage):
         expected.write_text("\n".join(lines))
     elif damage == "delete":
         expected.unlink()
-    script = "iverilog -o bench testbench.v ../rtl/*.v && vvp bench"
+    script = (design / "sim/testbench.v").read_text().splitlines()[1].removeprefix("//")
+    assert "-s testbench" in script
     done = subprocess.run(script, shell=True, cwd=design / "sim", capture_output=True, text=True)
     assert done.stdout.splitlines()[-1].startswith("FAIL" if damage else "PASS")
 

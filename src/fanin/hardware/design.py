@@ -1,7 +1,7 @@
 """The hardware that is handed over for a model: its Verilog, testbench and facts."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +14,7 @@ from fanin.hardware.families import family_named
 from fanin.hardware.folder import REAL_ROWS_FILE
 from fanin.hardware.interface import Interface, Style
 from fanin.hardware.lower import lower
+from fanin.hardware.named_ports import NamedPorts
 from fanin.hardware.netlist import FIRST_INPUT, Netlist, area_by_part
 from fanin.hardware.pipeline import Pipeline, schedule
 from fanin.hardware.stream import Stream
@@ -25,7 +26,9 @@ from fanin.hardware.verilog import write_verilog
 REAL_ROWS = 400
 
 
-def make_design(model: Model, real: Array, style: Style) -> tuple[dict[str, bytes], dict[str, Any]]:
+def make_design(
+    model: Model, real: Array, style: Style, image_shape: Sequence[int] | None = None
+) -> tuple[dict[str, bytes], dict[str, Any]]:
     """The files, and the facts for report.json. Some `real` rows of words go into the testbench."""
     circuit, top = model.circuit, f"{style.name}_top"
     style.check_suits(circuit.classifies)
@@ -35,6 +38,9 @@ def make_design(model: Model, real: Array, style: Style) -> tuple[dict[str, byte
     core = Interface.of(circuit, top, pipeline.latency, pipeline.sums_stage, style.scores)
     report = _describe(model, netlist, pipeline, core) | {"levels": int(style.levels)}
     rtl = write_verilog(netlist, pipeline, top, _port_comment(report), style.scores)
+    named_ports = NamedPorts.of(core, model.port, image_shape)
+    report["named_ports"] = named_ports.describe()
+    rtl |= named_ports.verilog()
     if style.axi or style.axi_width:
         stream = Stream(core, style.axi_width and int(style.axi_width))
         report["stream"] = stream.describe()
@@ -117,7 +123,10 @@ def _quoted(name: object) -> str:
 
 
 def _port_comment(report: Mapping[str, Any]) -> list[str]:
-    lines = ["A number enters as floor(value x 2 to the power frac_bits), saturated to its width."]
+    lines = [
+        "A number enters as floor(value x 2 to the power frac_bits), saturated to its width.",
+        f"{report['top']}_ports does the saturating, and takes the inputs by name.",
+    ]
     for field in report["inputs"]:
         bits = f"in_data[{field['lsb'] + field['width'] - 1}:{field['lsb']}]"
         kind = f"{'signed' if field['signed'] else 'unsigned'}, frac_bits {field['frac_bits']}"

@@ -7,6 +7,7 @@ from fanin.errors import FaninError
 from fanin.folder import json_bytes
 from fanin.hardware.design import outermost
 from fanin.hardware.folder import DesignFolder
+from fanin.hardware.named_ports import file_names
 from fanin.hardware.route import Router, Routing
 from fanin.hardware.simulate import has_simulator
 from fanin.hardware.verify import Verification, verify_netlist
@@ -40,6 +41,8 @@ def synthesise(
     design: DesignFolder, yosys: str | None, verify: bool, router: Router | None
 ) -> Synthesis:
     report, rtl = design.report(), design.rtl()
+    # Yosys numbers all that it reads, so even a module that is not used could change a placement.
+    rtl = {name: text for name, text in rtl.items() if name not in file_names(report["top"])}
     family, (top, clock) = design.family(), outermost(report)
     verify = verify and has_simulator()
     with progress.step("Synthesising with Yosys"):

@@ -31,7 +31,7 @@ def write_design(
     model: Model, folder: DesignFolder, real: Array, facts: Mapping[str, Any], style: Style
 ) -> dict[str, Any]:
     """Some of the `real` rows of words go into the testbench, and `facts` into the report."""
-    files, report = make_design(model, real, style)
+    files, report = make_design(model, real, style, facts.get("image_shape"))
     report |= facts
     folder.replace(files | {_PAGE: page_bytes(report), "report.json": json_bytes(report)})
     return report
