@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from fanin import limits, progress
 from fanin.circuit.model_file import load_model
+from fanin.data.port import Port
 from fanin.data.read import read_file
 from fanin.errors import FaninError
 from fanin.hardware.design import describe_ports
 from fanin.hardware.folder import DesignFolder
 from fanin.hardware.interface import Interface
+from fanin.hardware.named_ports import NamedPorts, file_names
+from fanin.hardware.named_ports_bench import make_named_ports_bench
 from fanin.hardware.simulate import Outcome, choose_simulator, simulate
 from fanin.hardware.stream import Stream
 from fanin.hardware.stream_bench import make_stream_bench
@@ -29,13 +33,16 @@ class Verification:
     rows: dict[str, int]
     # Rows that also went through the stream wrapper.
     stream_rows: int = 0
+    # Rows of readings, of several widths, that went through the wrapper with named ports.
+    named_port_rows: int = 0
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items())
         stream = f"; {self.stream_rows:,} also through the wrapper" if self.stream_rows else ""
+        named = "; the named ports saturate as Python does" if self.named_port_rows else ""
         return (
             f"no mismatch in {self.simulator}: answers and sums equal Python's "
-            f"on {sum(self.rows.values()):,} rows ({kinds}){stream}"
+            f"on {sum(self.rows.values()):,} rows ({kinds}){stream}{named}"
         )
 
 
@@ -70,7 +77,7 @@ def _verify(
         real = port.encode(read_file(Path(data), port.category_names).table)
     rows = checking_rows(circuit, real, vectors)
     words = stack(rows)
-    simulator = choose_simulator(simulator, len(words) * report["luts"])
+    wanted, simulator = simulator, choose_simulator(simulator, len(words) * report["luts"])
     stages = report["latency"], report["sums_stage"]
     core = Interface.of(circuit, report["top"], *stages, "scores" in report)
     what = "synthesised netlist" if netlist else "Verilog"
@@ -81,8 +88,24 @@ def _verify(
         for bench in benches:
             outcome = simulate(sources, bench, simulator)
             check_passed(outcome, what, design)
+    named_rows = 0
+    if "named_ports" in report and not netlist:
+        with progress.step("Simulating the named ports"):
+            named_rows = _verify_named_ports(design, _named_ports(core, port, report), port, wanted)
     counts = {kind: len(part) for kind, part in rows.items()}
-    return Verification(outcome.simulator, counts, sum(bench.rows for bench in benches[1:]))
+    stream_rows = sum(bench.rows for bench in benches[1:])
+    return Verification(outcome.simulator, counts, stream_rows, named_rows)
+
+
+def _verify_named_ports(
+    design: DesignFolder, wrapper: NamedPorts, port: Port, simulator: str | None
+) -> int:
+    """The number of rows checked."""
+    files = file_names(wrapper.core.top)
+    sources = {name: text for name, text in design.rtl().items() if name in files}
+    bench = make_named_ports_bench(wrapper, port)
+    check_passed(simulate(sources, bench, choose_simulator(simulator, work=0)), "Verilog", design)
+    return bench.rows
 
 
 def check_passed(outcome: Outcome, what: str, design: DesignFolder) -> None:
@@ -91,6 +114,14 @@ def check_passed(outcome: Outcome, what: str, design: DesignFolder) -> None:
             f"The {what} in {design.path} does not match its model in {outcome.simulator}. Do not "
             f"use it. If no file there was changed, this is a fault in fanin.\n{outcome.details}"
         )
+
+
+def _named_ports(core: Interface, port: Port, report: Mapping[str, Any]) -> NamedPorts:
+    """The wrapper that report.json describes."""
+    wrapper = NamedPorts.of(core, port, report.get("image_shape"))
+    if report["named_ports"] != wrapper.describe():
+        raise MismatchError("report.json misstates the named ports. Build the design again.")
+    return wrapper
 
 
 def _stream(core: Interface, described: object) -> Stream:
