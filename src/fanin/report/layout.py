@@ -13,6 +13,8 @@ Json: TypeAlias = Mapping[str, Any]
 # With more fields than this, neighbours of one format share a row.
 _FIELDS_ONE_BY_ONE = 40
 _LOWEST_RECALLS = 20
+# The named inputs that the page lists and connects.
+NAMED_INPUTS = 16
 
 
 @dataclass(frozen=True)
@@ -87,3 +89,33 @@ def instance(top: str, ports: Sequence[Json]) -> str:
     wires = [f"wire {bits:>{margin}}{name};" for bits, name in zip(ranges, names, strict=True)]
     connections = ",\n".join(f"    .{name}({name})" for name in names)
     return "\n".join([*wires, "", f"{top} u_{top} (", connections, ");"])
+
+
+def named_instance(named_ports: Json, core_ports: Sequence[Json]) -> str:
+    """Verilog that connects the wrapper with named ports, with its parameters at their defaults."""
+    shown, left_out = named_ports["inputs"][:NAMED_INPUTS], named_ports["inputs"][NAMED_INPUTS:]
+    parameters, inputs = [], []
+    for named in shown:
+        values = {named["width_parameter"]: named["width"]}
+        if "signed_parameter" in named:
+            values[named["signed_parameter"]] = int(named["signed"])
+        parameters.append(", ".join(f".{name}({value})" for name, value in values.items()))
+        names = [named[key] for key in ("port", "missing_port") if key in named]
+        inputs.append(_connections(names))
+    controls = [p["name"] for p in core_ports if p["direction"] == "in" and p["name"] != "in_data"]
+    outputs = [p["name"] for p in core_ports if p["direction"] == "out"]
+    return "\n".join(
+        [
+            f"{named_ports['top']} #(",
+            ",\n".join(f"    {line}" for line in parameters),
+            f") u_{named_ports['top']} (",
+            *(f"    {line}," for line in [_connections(controls), *inputs]),
+            *([f"    // ... and {len(left_out):,} more"] if left_out else []),
+            ",\n".join(f"    .{name}({name})" for name in outputs),
+            ");",
+        ]
+    )
+
+
+def _connections(names: Sequence[str]) -> str:
+    return ", ".join(f".{name}({name})" for name in names)
