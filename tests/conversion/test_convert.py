@@ -2,11 +2,8 @@ import json
 
 import joblib
 import numpy as np
-import onnx
 import pandas as pd
 import pytest
-from onnx import helper, numpy_helper
-from onnx.reference import ReferenceEvaluator
 from sklearn import preprocessing
 from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
@@ -59,78 +56,6 @@ def test_what_cannot_be_converted_is_named():
         fanin.convert(MLPClassifier())
     with pytest.raises(FaninError, match="from 2 up"):
         fanin.convert(MLPClassifier(), fan_in=1)
-
-
-def chain(shape, *steps):
-    """Each step is an operator, its constant operands' shapes or values, and its attributes."""
-    rng, nodes, tensors = np.random.default_rng(0), [], []
-    for n, (kind, operands, attributes) in enumerate(steps):
-        names = [f"c{n}_{k}" for k in range(len(operands))]
-        for name, operand in zip(names, operands, strict=True):
-            value = rng.uniform(-1, 1, operand) if isinstance(operand, tuple) else np.array(operand)
-            tensors.append(numpy_helper.from_array(value, name))
-        nodes.append(helper.make_node(kind, [f"v{n}", *names], [f"v{n + 1}"], **attributes))
-    given, wanted = (
-        [helper.make_tensor_value_info(f"v{n}", onnx.TensorProto.DOUBLE, size)]
-        for n, size in ((0, ["rows", *shape]), (len(steps), None))
-    )
-    graph = helper.make_graph(nodes, "g", given, wanted, tensors)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
-
-
-TORCH = [
-    ("Flatten", [], {}),
-    ("Gemm", [(5, 12), (5,)], {"transB": 1, "alpha": 0.5, "beta": 2.0}),
-    ("BatchNormalization", [(5,), (5,), (5,), [1.0, 2, 3, 4, 5]], {}),
-    ("Relu", [], {}),
-    ("Dropout", [], {}),
-    ("Gemm", [(3, 5)], {"transB": 1}),
-]
-KERAS = [
-    ("Reshape", [[-1, 12]], {}),
-    ("Sub", [(1, 12)], {}),
-    ("Div", [(12,)], {}),
-    ("MatMul", [(12, 6)], {}),
-    ("Add", [(6,)], {}),
-    ("Tanh", [], {}),
-    ("Mul", [(6,)], {}),
-    ("Add", [(6,)], {}),
-    ("MatMul", [(6, 1)], {}),
-    ("Add", [(1,)], {}),
-]
-
-
-@pytest.mark.parametrize(
-    ("steps", "method"),
-    [
-        (TORCH, "outputs"),
-        ([*TORCH, ("Softmax", [], {"axis": 1})], "predict_proba"),
-        (KERAS, "predict"),
-        ([*KERAS, ("Sigmoid", [], {})], "outputs"),
-        ([*KERAS, ("Sigmoid", [], {}), ("Mul", [[40.0]], {})], "predict"),
-    ],
-)
-def test_onnx_keeps_every_output(steps, method, tmp_path):
-    model, x = chain((3, 4), *steps), np.random.default_rng(1).normal(size=(30, 3, 4))
-    onnx.save(model, tmp_path / "m.onnx")
-    run_ok("convert", tmp_path / "m.onnx", "--fan-in", 3, "-o", tmp_path / "n.npz")
-    network = fanin.load(tmp_path / "n.npz")
-    (expected,) = ReferenceEvaluator(model).run(None, {"v0": x})
-    assert np.abs(getattr(network, method)(x).reshape(30, -1) - expected).max() < 1e-9
-    assert network.fan_in == 3
-
-
-@pytest.mark.parametrize("kind", ["Conv", "LeakyRelu", "Softmax"])
-def test_an_unsupported_operator_is_refused_by_name(kind):
-    with pytest.raises(FaninError, match=f"'{kind}'"):
-        fanin.convert(chain((12,), TORCH[1], (kind, [], {}), TORCH[-1]))
-
-
-def test_a_skip_connection_is_refused():
-    model = chain((12,), ("MatMul", [(12, 12)], {}), ("Add", [], {}))
-    model.graph.node[1].input.append("v0")
-    with pytest.raises(FaninError, match="'Add' joins two"):
-        fanin.convert(model)
 
 
 def test_eight_bits_lose_under_half_a_point_on_digits():

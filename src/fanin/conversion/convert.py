@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from fanin.circuit.model import Classes
-from fanin.conversion.from_onnx import read_onnx
 from fanin.conversion.from_sklearn import read_sklearn, steps_of
 from fanin.data.dataset import numbered_names
 from fanin.data.fields import Field, Format
 from fanin.data.port import Port
-from fanin.errors import FaninError
+from fanin.errors import FaninError, missing_extra
 from fanin.learning.estimators import NetworkClassifier, NetworkRegressor, estimator_of
 from fanin.networks.model import NetworkModel, Scaled, load_either
 from fanin.networks.network import Network
@@ -30,8 +29,8 @@ def convert(
     """The same function as `model`, on trees of collection units, as a fitted estimator.
 
     `model` is a fitted scikit-learn MLP (alone or behind scalers), a fanin network, an ONNX model,
-    or the path of either of the last two. An ONNX model is taken to classify unless its only
-    output is linear; `task`, "classify" or "regress", overrides that.
+    or the path of either of the last two. An ONNX model is taken to classify if it ends in several
+    units or in a Sigmoid; `task`, "classify" or "regress", overrides that.
     """
     check_limit("fan_in", fan_in)
     check_limit("fan_out", fan_out)
@@ -48,7 +47,7 @@ def _read(model: Any, task: str | None) -> NetworkModel:
     if isinstance(own := getattr(model, "model_", None), NetworkModel):
         return own
     if type(model).__name__ == "ModelProto":
-        return _unnamed(read_onnx(model), task)
+        return _read_onnx(model, task)
     network, steps = read_sklearn(model), steps_of(model)
     names = getattr(steps[0], "feature_names_in_", None)
     output: Classes | Scaled = Scaled()
@@ -66,19 +65,19 @@ def _read_file(path: Path, task: str | None) -> NetworkModel:
             "give --allow-pickle, or load it yourself and pass the model."
         )
     if path.suffix.lower() != ".npz" and not path.is_dir():
-        return _unnamed(read_onnx(path), task)
+        return _read_onnx(path, task)
     model = load_either(path)
     if not isinstance(model, NetworkModel):
         raise FaninError(f"{path} holds a circuit, not a network. Use fanin export on it.")
     return model
 
 
-def _unnamed(network: Network, task: str | None) -> NetworkModel:
-    last = network.layers[-1]
-    classifies = task == "classify" if task else last.units > 1 or last.activation == "logistic"
-    if classifies and last.activation == "relu":
-        raise FaninError("The model ends in a Relu, so its classes can tie. Export it without.")
-    output = Classes(tuple(range(max(last.units, 2))), 1.0) if classifies else Scaled()
+def _read_onnx(source: Any, task: str | None) -> NetworkModel:
+    try:
+        from fanin.conversion.from_onnx import read_onnx
+    except ImportError as error:
+        raise missing_extra("Reading ONNX", "onnx") from error
+    network, output = read_onnx(source, task)
     return NetworkModel(_port(network, ()), network, output, "y")
 
 

@@ -1,168 +1,152 @@
-"""Reading a dense network from ONNX, as PyTorch and Keras export one."""
+"""Reading a dense network from ONNX, as PyTorch, Keras and skl2onnx export one."""
 
 import math
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
 
-from fanin.arrays import Array
+from fanin.circuit.model import Classes
 from fanin.conversion.chain import Chain
-from fanin.errors import FaninError, listing, missing_extra
+from fanin.conversion.onnx_graph import ON_SHAPES, Graph, Node, declared_shape
+from fanin.conversion.onnx_operators import OPERATORS, Rows, apply
+from fanin.errors import FaninError, listing
+from fanin.networks.model import Scaled
 from fanin.networks.network import Network
 
-_ACTIVATIONS = {"Relu": "relu", "Sigmoid": "logistic", "Tanh": "tanh"}
-_SOFTMAXES = ("Softmax", "LogSoftmax")
-# At inference these keep each row's values and their order.
-_IDLE = ("Identity", "Flatten", "Reshape", "Squeeze", "Unsqueeze", "Dropout", "Cast")
-_AFFINE = ("Gemm", "MatMul", "Add", "Sub", "Mul", "Div", "BatchNormalization")
-_KNOWN = (*_AFFINE, *_ACTIVATIONS, *_SOFTMAXES, *_IDLE)
-# TensorProto's FLOAT and DOUBLE.
-_FLOATS = (1, 11)
+# Stands for a batch of any size. As a prime above any row's width, it is no other size's factor.
+_ANY_BATCH = 10_000_019
+_MALFORMED = (
+    *(DecodeError, onnx.checker.ValidationError, onnx.shape_inference.InferenceError),
+    *(LookupError, ValueError, TypeError, RuntimeError, ArithmeticError),
+)
 
 
-def read_onnx(source: Any) -> Network:
-    """`source` is a path or a ModelProto. A softmax at the end is left off."""
+def read_onnx(source: Any, task: str | None) -> tuple[Network, Classes | Scaled]:
+    """`source` is a path or a ModelProto. A Softmax or ArgMax at the end is left to Classes."""
+    is_file = isinstance(source, Path)
     try:
-        import onnx
-    except ImportError as error:
-        raise missing_extra("Reading ONNX", "onnx") from error
-    from google.protobuf.message import DecodeError
-
-    try:
-        model = onnx.load(source, format="protobuf") if isinstance(source, Path) else source
-        return _Reader(model.graph).network()
+        model = onnx.load(source, "protobuf", load_external_data=False) if is_file else source
+        # What is not finite is refused where it is used.
+        with np.errstate(all="ignore"):
+            outputs = _outputs(Graph(model, source.parent if is_file else None))
+            # That exporter gives every classifier a label.
+            if model.producer_name == "skl2onnx" and not any(rows.ending for rows in outputs):
+                task = task or "regress"
+            return _meaning(outputs, task)
     except FaninError:
         raise
-    except (DecodeError, onnx.checker.ValidationError, LookupError, ValueError, TypeError) as error:
-        name = source if isinstance(source, Path) else "The model"
-        raise FaninError(f"{name} is not readable as ONNX ({error}). Export it again.") from error
+    except _MALFORMED as error:
+        name, cause = source if is_file else "The model", str(error).partition("\n")[0][:200]
+        raise FaninError(f"{name} is not readable as ONNX ({cause}). Export it again.") from error
 
 
-class _Reader:
-    def __init__(self, graph: Any) -> None:
-        self.graph = graph
-        self.tensors = {tensor.name: tensor for tensor in graph.initializer}
-        self.makers = {name: node for node in graph.node for name in node.output}
+def _outputs(graph: Graph) -> list[Rows]:
+    if len(graph.inputs) != 1:
+        raise FaninError(
+            f"The model needs {len(graph.inputs)} inputs ({listing(v.name for v in graph.inputs)})."
+            " Export it with one. Keras leaves a Normalization layer's values out of the file: "
+            "use Rescaling instead."
+        )
+    try:
+        return _run(graph, _input_rows(graph, _ANY_BATCH))
+    except FaninError:
+        raise
+    except ValueError:
+        # Tracing can leave a batch of one in a Reshape, though the input's size is open.
+        return _run(graph, _input_rows(graph, 1))
 
-    def network(self) -> Network:
-        inputs = [value for value in self.graph.input if value.name not in self.tensors]
-        if len(inputs) != 1 or len(self.graph.output) != 1:
-            raise FaninError(
-                f"The model has {len(inputs)} inputs and {len(self.graph.output)} outputs. "
-                "Export one with one of each."
+
+def _input_rows(graph: Graph, open_batch: int) -> Rows:
+    """The first of several axes is the batch. Other open sizes are set to fit the first layer."""
+    given = graph.inputs[0].type
+    shape = declared_shape(given) or [-1, -1]
+    batch = [shape.pop(0)] if len(shape) > 1 else []
+    row = [max(size, 1) for size in shape]
+    if open_axes := [axis for axis, size in enumerate(shape) if size < 1]:
+        row[open_axes[-1]] = max(_first_layer_inputs(graph) // math.prod(row), 1)
+    whole = (*(size if size > 0 else open_batch for size in batch), *row)
+    return Rows(Chain(math.prod(row)), whole, math.prod(row), given.tensor_type.elem_type)
+
+
+def _first_layer_inputs(graph: Graph) -> int:
+    for node in graph.nodes:
+        if node.kind in ("Gemm", "MatMul") and node.proto.input[1] in graph.constants:
+            return int(graph.constants[node.proto.input[1]].shape[node.get("transB", 0)])
+    return 1
+
+
+def _run(graph: Graph, given: Rows) -> list[Rows]:
+    values: dict[str, Any] = {**graph.constants, graph.inputs[0].name: given}
+    # The values that are worked out from a shape, and so may hold the size of the batch.
+    sizes: set[str] = set()
+    for node in graph.nodes:
+        names = list(node.proto.input)
+        if missing := [name for name in names if name and name not in values]:
+            raise node.refusal(f"reads {listing(missing)}, which has no value", "Export it again")
+        operands: list[Any] = [values.get(name) for name in names]
+        reads_rows = any(isinstance(operand, Rows) for operand in operands)
+        if node.kind in ("Shape", "Size") and operands:
+            shape = operands[0].shape[node.get("start") : node.get("end")]
+            values[node.proto.output[0]] = np.array(
+                shape if node.kind == "Shape" else math.prod(shape)
             )
-        path = self._path_to(inputs[0].name)
-        shape = [size.dim_value for size in inputs[0].type.tensor_type.shape.dim]
-        chain = Chain(math.prod(shape[1:] or shape) or self._first_width(path))
-        busy = [(node, place) for node, place in path if node.op_type not in _IDLE]
-        if busy and (last := busy[-1][0]).op_type in _SOFTMAXES:
-            # One that runs over the rows stays, and is refused.
-            busy = busy[:-1] if self._attributes(last).get("axis", -1) else busy
-        for node, place in busy:
-            self._apply(chain, node, place)
-        return chain.network()
-
-    def _path_to(self, source: str) -> list[tuple[Any, int]]:
-        """The nodes that the data passes, each with the input that it comes in by.
-
-        Walking back from the output leaves aside whatever only works out shapes.
-        """
-        path: list[tuple[Any, int]] = []
-        name = self.graph.output[0].name
-        while name != source and len(path) <= len(self.makers):
-            node = self.makers[name]
-            if node.op_type not in _KNOWN or node.domain not in ("", "ai.onnx"):
-                raise FaninError(
-                    f"The operator {listing([node.op_type])} cannot be converted. "
-                    f"These can: {', '.join(_KNOWN)}."
-                )
-            if node.op_type == "Cast" and self._attributes(node)["to"] not in _FLOATS:
-                raise FaninError("A 'Cast' to a type that rounds cannot be converted. Remove it.")
-            operands = node.input[:1] if node.op_type in _IDLE else node.input
-            varying = [i for i, own in enumerate(operands) if own and self._constant(own) is None]
-            if len(varying) != 1:
-                others = [self.makers.get(operands[i]) for i in varying]
-                kinds = [
-                    node.op_type,
-                    *(o.op_type for o in others if o and o.op_type not in _KNOWN),
-                ]
-                raise FaninError(
-                    f"The operator {listing(kinds)} joins two computed values, and cannot be "
-                    "converted. Export a plain chain of layers."
-                )
-            path.append((node, varying[0]))
-            name = operands[varying[0]]
-        if name != source:
-            raise ValueError("its graph has a cycle")
-        return path[::-1]
-
-    def _first_width(self, path: list[tuple[Any, int]]) -> int:
-        node = next((node for node, _ in path if node.op_type in ("Gemm", "MatMul")), None)
-        return 1 if node is None else len(self._weights(node))
-
-    def _weights(self, node: Any) -> Array:
-        weights, given = self._operand(node, 1), self._attributes(node)
-        return np.asarray(given.get("alpha", 1.0) * (weights.T if given.get("transB") else weights))
-
-    def _apply(self, chain: Chain, node: Any, place: int) -> None:
-        kind, given = node.op_type, self._attributes(node)
-
-        def row(index: int) -> Array:
-            values = self._operand(node, index).ravel()
-            if len(values) not in (1, chain.width):
-                raise FaninError(
-                    f"The operator {kind!r} has {len(values)} values for a row of {chain.width}, "
-                    "and cannot be converted. Flatten the row before it."
-                )
-            return values
-
-        if kind in _ACTIVATIONS:
-            chain.activate(_ACTIVATIONS[kind])
-        elif kind in ("Gemm", "MatMul") and not place and not given.get("transA"):
-            chain.multiply(self._weights(node))
-            if any(node.input[2:]):
-                chain.rescale(shift=given.get("beta", 1.0) * row(2))
-        elif kind == "Add":
-            chain.rescale(shift=row(1 - place))
-        elif kind == "Sub":
-            chain.rescale(-1.0, row(0)) if place else chain.rescale(shift=-row(1))
-        elif kind == "Mul":
-            chain.rescale(row(1 - place))
-        elif kind == "Div" and not place:
-            chain.rescale(1 / row(1))
-        elif kind == "BatchNormalization" and not place and not given.get("training_mode"):
-            chain.rescale(shift=-row(3))
-            chain.rescale(row(1) / np.sqrt(row(4) + given.get("epsilon", 1e-5)), row(2))
+            sizes.update(node.proto.output)
+        elif node.kind in ON_SHAPES and not reads_rows:
+            values |= graph.fold(node, values)
+            sizes.update(node.proto.output)
+        elif node.kind not in OPERATORS:
+            raise node.refusal("cannot be converted", "docs/networks.md lists those that can")
+        elif node.kind != "Reshape" and sizes.intersection(names):
+            raise node.refusal("computes with a tensor's size", "Write that size as a constant")
         else:
-            raise FaninError(
-                f"The operator {kind!r} cannot be converted where it stands, or in this form. "
-                "Export a plain chain of dense layers, in evaluation mode."
-            )
+            graph.check(node)
+            values[node.proto.output[0]] = _applied(node, operands)
+    return [values[name] for name in graph.outputs if isinstance(values[name], Rows)]
 
-    def _operand(self, node: Any, index: int) -> Array:
-        return np.asarray(self._constant(node.input[index]), float)
 
-    def _constant(self, name: str, depth: int = 0) -> Array | None:
-        from onnx.numpy_helper import to_array
+def _applied(node: Node, operands: list[Any]) -> Rows:
+    try:
+        return apply(node, operands)
+    except FaninError:
+        raise
+    except (ValueError, IndexError, TypeError) as error:
+        cause = str(error).replace(str(_ANY_BATCH), "batch")
+        raise ValueError(f"in {node.kind!r}, {cause}") from error
 
-        if name in self.tensors:
-            return np.asarray(to_array(self.tensors[name]))
-        node = self.makers.get(name)
-        if node is None or depth > 20:
-            return None
-        given = self._attributes(node)
-        if node.op_type == "Constant":
-            (value,) = given.values()
-            return np.asarray(to_array(value) if "value" in given else value)
-        if node.op_type in ("Identity", "Transpose"):
-            value = self._constant(node.input[0], depth + 1)
-            moved = value is not None and node.op_type == "Transpose"
-            return np.transpose(np.asarray(value), given.get("perm")) if moved else value
-        return None
 
-    @staticmethod
-    def _attributes(node: Any) -> dict[str, Any]:
-        from onnx.helper import get_attribute_value
-
-        return {attribute.name: get_attribute_value(attribute) for attribute in node.attribute}
+def _meaning(outputs: list[Rows], task: str | None) -> tuple[Network, Classes | Scaled]:
+    """Several outputs must be one layer's scores, their probabilities or their class."""
+    namings = {rows.labels for rows in outputs if rows.labels}
+    if len({rows.chain for rows in outputs}) != 1 or len(namings) > 1:
+        raise FaninError("The model's outputs are not those of one layer. Export it with one.")
+    chain, endings = copy(outputs[0].chain), [rows.ending for rows in outputs if rows.ending]
+    if endings and task == "regress":
+        raise FaninError(
+            f"The model ends in {endings[0]!r}, so it classifies. Leave out the task, or export "
+            "it without that operator."
+        )
+    if {"Softmax", "LogSoftmax"}.intersection(endings):
+        # Probabilities come from the last layer's sums, before any activation.
+        chain.end_in_a_linear_layer()
+    network = chain.network()
+    last = network.layers[-1]
+    if not (task or endings) and last.activation == "logistic" and last.units > 1:
+        raise FaninError(
+            f"The model ends in a 'Sigmoid' over {last.units} units, which may be separate labels. "
+            "Give the task: classify for the largest, or regress for all their values."
+        )
+    if task == "regress" or not (task or last.units > 1 or last.activation == "logistic"):
+        return network, Scaled()
+    if last.activation == "relu" or outputs[0].clipped:
+        raise FaninError(
+            f"The model ends in a {'Clip' if outputs[0].clipped else 'Relu'!r}, so its classes can "
+            "tie. Export it without, or give the task regress."
+        )
+    labels = namings.pop() if namings else tuple(range(max(last.units, 2)))
+    if len(set(labels)) < len(labels):
+        raise FaninError(f"The model's labels repeat ({listing(labels)}). Give each class its own.")
+    return network, Classes(labels, 1.0)
