@@ -25,8 +25,12 @@ from fanin.circuit.graph import (
 )
 from fanin.circuit.model import Classes, Model, Quantity
 from fanin.cli import main
+from fanin.data.dataset import Dataset
+from fanin.data.encoder import Encoder
 from fanin.data.fields import Field, Format, word_range
 from fanin.data.port import Port
+from fanin.data.read import read_file
+from fanin.data.schema import Dialect, Hints
 from fanin.hardware import tools
 from fanin.rules import Network, Uniform
 
@@ -53,6 +57,13 @@ def refusal(*arguments):
     assert result.exit_code != 0
     assert result.stderr.count("Error:") == 1, result.output
     return result.stderr.split("Error:")[1]
+
+
+def encode(port, data):
+    """The words of a dataset, or of a file."""
+    if not isinstance(data, Dataset):
+        data = read_file(data, Hints(Dialect(), port.schema)).table
+    return Encoder(port, data).words()
 
 
 def lint(folder):

@@ -10,6 +10,7 @@ from PIL import Image
 from support import need
 
 from fanin.data.read import read_file
+from fanin.data.schema import Dialect, Hints
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
@@ -62,7 +63,7 @@ def test_image_recipes_give_files_that_fanin_reads(code, tmp_path, monkeypatch):
         Path("images", label).mkdir(parents=True)
         Image.fromarray(image).save(f"images/{label}/a.png")
     exec(code, {})
-    file = read_file(Path("train.npz"))
+    file = read_file(Path("train.npz"), Hints(Dialect()))
     assert np.array_equal(file.table.cells, images.reshape(2, -1)) and len(file.labels) == 2
 
 

@@ -8,10 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import need
+from support import encode, need
 
 from fanin.circuit.model_file import load_model
-from fanin.data.read import read_file
 from fanin.hardware.testbench import to_hex
 
 EXAMPLE = Path(__file__).parent.parent / "examples/uart"
@@ -34,7 +33,7 @@ def test_the_host_packs_rows_as_fanin_does(built, plants, tmp_path):
     rows.loc[:1, ["height", "depth"]] = [[-5.0, -1000], [1e6, 1000]]
     rows.to_csv(path := tmp_path / "rows.csv", index=False)
     model, report = load_model(built), json.loads((built / "report.json").read_text())
-    words = model.port.encode(read_file(path, model.port.category_names).table)
+    words = encode(model.port, path)
     expected = to_hex(words, [word.width for word in model.circuit.inputs]).split()
     packed = [host["pack"](row, report) for row in host["read_rows"](path)]
     assert [int.from_bytes(row, "little") for row in packed] == [int(row, 16) for row in expected]

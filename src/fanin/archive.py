@@ -122,7 +122,9 @@ def checked(kind: Any, value: Any) -> Any:
     if type(value) is kind:
         return value
     if is_dataclass(kind) and isinstance(kind, type):
-        return kind(**{name: checked(t, value[name]) for name, t in _field_types(kind).items()})
+        # A field with a default may be newer than the file.
+        given = (name for name in _field_types(kind) if name in value)
+        return kind(**{name: checked(_field_types(kind)[name], value[name]) for name in given})
     options = typing.get_args(kind)
     if typing.get_origin(kind) is tuple and type(value) is list:
         return tuple(checked(options[0], item) for item in value)

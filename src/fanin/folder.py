@@ -8,12 +8,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import ClassVar
 
 from fanin.errors import FaninError, listing
 from fanin.files import PARTIAL_SUFFIX, write_files
 
 # Maps each file that fanin wrote to the digests that it may have.
 _MANIFEST = ".fanin-files.json"
+# The file that each kind of job always writes, and no other does.
+_MARKS = {
+    "model.npz": "a model's design",
+    "memory.npz": "a co-processor",
+    "run.json": "a chip's tuning",
+    "sweep-id.json": "a sweep",
+}
 
 
 def _digest(content: bytes) -> str:
@@ -27,6 +35,8 @@ def json_bytes(value: object) -> bytes:
 @dataclass(frozen=True)
 class OutputFolder:
     path: Path
+    # One of `_MARKS`, or None for the papers' experiments.
+    mark: ClassVar[str | None] = None
 
     def check_replaceable(self) -> None:
         """Refuse, before any work is done, a folder that new output would harm."""
@@ -44,6 +54,13 @@ class OutputFolder:
                     f"{self.path} holds files that fanin did not write, such as {listing(files)}. "
                     "Choose a new or empty folder."
                 )
+        there = [name for name in ours if (self.path / name).exists()]
+        found_mark = next((name for name in _MARKS if name in ours), None)
+        if there and found_mark != self.mark:
+            raise FaninError(
+                f"{self.path} holds {_MARKS.get(found_mark or '', 'the results of experiments')}, "
+                "which this would replace. Choose another folder."
+            )
         self.check_ours(list(ours))
 
     def replace(self, files: Mapping[str, bytes]) -> None:
@@ -81,6 +98,11 @@ class OutputFolder:
             }
         except (FileNotFoundError, ValueError, AttributeError, TypeError):
             return {}
+
+    def has_changed(self, name: str) -> bool:
+        """Whether fanin wrote a file of this name, and that is not what is there."""
+        known = self._manifest().get(name)
+        return known is not None and _digest((self.path / name).read_bytes()) not in known
 
     def check_ours(self, names: list[str]) -> None:
         ours = self._manifest()

@@ -23,12 +23,13 @@ def load(path: str | Path) -> Any:
         HOPFIELD_FILE,
     ]
     stored = unpack(model_path(Path(path)), "model", *kinds)
-    return _estimator(stored) if isinstance(stored, Model | NetworkModel) else stored
+    return _estimator(stored, Path(path)) if isinstance(stored, Model | NetworkModel) else stored
 
 
-def _estimator(model: Model | NetworkModel) -> Any:
+def _estimator(model: Model | NetworkModel, path: Path) -> Any:
     # scikit-learn takes a second to import, and only estimators need it.
     from fanin.learning.estimators import estimator_of
+    from fanin.report.publish import stored_facts
     from fanin.tables.estimators import TableClassifier, TableRegressor
     from fanin.training.estimators import CircuitClassifier, CircuitRegressor
     from fanin.training.examples import Fitted
@@ -40,4 +41,4 @@ def _estimator(model: Model | NetworkModel) -> Any:
         estimator = CircuitClassifier() if classifies else CircuitRegressor()
     else:
         estimator = (TableClassifier if classifies else TableRegressor)(family=model.family)
-    return estimator.adopt(Fitted(model, {}))
+    return estimator.adopt(Fitted(model, stored_facts(path)))

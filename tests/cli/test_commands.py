@@ -143,7 +143,7 @@ def test_awkward_names_stay_text(tmp_path):
     frame.to_csv(tmp_path / "d.csv", index=False)
     run_ok("build", tmp_path / "d.csv", "--label", "<b>", "--luts", 60, "-o", tmp_path / "out")
     lint(tmp_path / "out")
-    assert answers(tmp_path / "out", tmp_path / "d.csv") == ["<b>", *frame["<b>"]]
+    assert answers(tmp_path / "out", tmp_path / "d.csv", "--raw") == ["<b>", *frame["<b>"]]
 
 
 def test_predict_refuses_by_row_and_column_and_prints_nothing(built, plants, tmp_path):

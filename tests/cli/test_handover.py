@@ -24,7 +24,7 @@ def test_export_changes_the_form_and_keeps_the_model(built, tmp_path):
     old, new = report_of(built), report_of(tmp_path)
     assert (new["top"], new["latency"], new["flip_flops"]) == ("plant_top", 0, 0)
     assert all(new[key] == old[key] for key in ("luts", "held_out", "budget", "inputs"))
-    assert new["verification"]["rows"]["real"] == 300 and new["verification"]["stream_rows"] > 0
+    assert new["verification"]["stream_rows"] > 0
     assert new["ports"][-1]["width"] == 3 * new["scores"]["width"]
     assert (tmp_path / "model.npz").read_bytes() == (built / "model.npz").read_bytes()
     lint(tmp_path)

@@ -10,11 +10,13 @@ from fanin import FaninError
 from fanin.data import labels
 from fanin.data.dataset import Dataset, Text
 from fanin.data.read import read_file
+from fanin.data.schema import Dialect, Hints
+from fanin.data.task import guess_task
 from fanin.training.job import Source, read_job
 
 
 def understood(path, **options):
-    examples = read_job(Source(path, **options)).examples
+    examples = read_job(Source([path], **options)).examples
     fields = [(f.format, f.categories, f.may_be_missing) for f in examples.port.fields]
     return fields, examples.rows.words.tolist(), examples.rows.target.tolist(), examples.classes
 
@@ -75,7 +77,7 @@ def test_workbooks_and_parquet(plants, plants_csv, tmp_path):
 def test_npz_images(tmp_path):
     x = np.arange(24, dtype=np.uint8).reshape(4, 2, 3)
     np.savez(tmp_path / "d.npz", x=x, y=["b", "a", "b", "a"])
-    examples = read_job(Source(tmp_path / "d.npz")).examples
+    examples = read_job(Source([tmp_path / "d.npz"])).examples
     assert examples.image_shape == (2, 3) and examples.classes == ("a", "b")
     assert np.array_equal(examples.rows.words, x.reshape(4, 6))
 
@@ -91,7 +93,9 @@ def test_npz_images(tmp_path):
 )
 def test_thousands_and_decimal_marks(text, values, tmp_path):
     (tmp_path / "d.csv").write_text(text)
-    assert labels.as_targets(read_file(tmp_path / "d.csv").table).tolist() == values
+    assert (
+        labels.as_targets(read_file(tmp_path / "d.csv", Hints(Dialect())).table).tolist() == values
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,8 +111,8 @@ def test_thousands_and_decimal_marks(text, values, tmp_path):
         ("d.csv", b"a,b,label\n1,2,x\n2,y\n3,4,x\n", "line 3"),
         ("d.csv", b'a,label\n1,"x\n2,y\n', "not a regular table"),
         ("d.csv", b"a,b\n1,2\n", "--label"),
-        ("d.csv", b"a label\n1 x\n", "only the column"),
-        ("d.csv", b"a,b,label\nr1,1,2,x\nr2,3,4,y\n", "line 2 has too many cells"),
+        ("d.csv", b"a:label\n1:x\n", "only the column"),
+        ("d.csv", b"a,b,label\n0.5,1,2,x\n1.5,3,4,y\n", "line 2 has too many cells"),
         ("d.csv", bytes(range(256)), "not text"),
         ("d.xlsx", b"a,label\n", "not a readable workbook"),
         ("d.parquet", b"a,label\n", "not readable as Parquet"),
@@ -147,4 +151,4 @@ def test_labels_stay_as_written(cells, classes, tmp_path):
     ],
 )
 def test_the_task_follows_from_the_labels(column, task):
-    assert labels.guess_task(Dataset(("y",), [column])) == task
+    assert guess_task(Dataset(("y",), [column]), np.zeros((len(column), 1)))[0] == task

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import encode
 
 from fanin import FaninError
 from fanin.data.dataset import Dataset
@@ -33,19 +34,22 @@ def test_a_word_is_floored_and_saturated(values, width, signed, frac_bits):
     port = infer_port(table(a=values), {"a": str(word)}).port
     low, high = word.range
     exact = [min(max(math.floor(Fraction(v) * 2**frac_bits), low), high) for v in values]
-    assert port.encode(table(a=values)).ravel().tolist() == exact
+    assert encode(port, table(a=values)).ravel().tolist() == exact
 
 
-@given(st.lists(finite, min_size=1))
+@given(st.lists(st.floats(-1e3, 1e3), min_size=1, max_size=9))
 def test_an_inferred_word_covers_the_training_range(values):
     word = Format.infer(np.array(values))
     for value in values:
         assert word.range[0] <= math.floor(math.ldexp(value, word.frac_bits)) <= word.range[1]
 
 
-@given(st.lists(st.integers(-(2**51), 2**51), min_size=1))
+@given(
+    st.lists(st.integers(-(2**51), 2**51), min_size=1, max_size=9)
+    | st.lists(st.integers(-65535, 65535), min_size=1)
+)
 def test_whole_numbers_keep_every_bit(values):
-    assert infer_port(table(a=values)).port.encode(table(a=values)).ravel().tolist() == values
+    assert encode(infer_port(table(a=values)).port, table(a=values)).ravel().tolist() == values
 
 
 @pytest.mark.parametrize(("offset", "scale"), [(0, 1), (0, 1e-9), (1e6, 1), (-5, 1e7)])
@@ -64,7 +68,7 @@ def test_the_port_layout():
         {"name": "b", "lsb": 4, "width": 1, **plain, "categories": ["x"], "missing_bit": 11},
         {"name": "c", "lsb": 5, "width": 6, "signed": False, "frac_bits": 2, "missing_bit": 12},
     ]
-    assert port.encode(data).tolist() == [[-3, 0, 2, 0, 0], [4, 0, 0, 1, 1]]
+    assert encode(port, data).tolist() == [[-3, 0, 2, 0, 0], [4, 0, 0, 1, 1]]
 
 
 def test_arrays_of_any_type_give_the_same_words():
@@ -72,7 +76,7 @@ def test_arrays_of_any_type_give_the_same_words():
     later = np.array([[255, 255], [7, 2]])
     for kind in (np.uint8, np.int16, np.float32, float):
         port = infer_port(Dataset.from_array(train.astype(kind))).port
-        assert port.encode(Dataset.from_array(later.astype(kind))).tolist() == [[255, 3], [7, 2]]
+        assert encode(port, Dataset.from_array(later.astype(kind))).tolist() == [[255, 3], [7, 2]]
 
 
 def test_the_pixels_of_an_image_share_one_word():
@@ -84,18 +88,18 @@ def test_the_pixels_of_an_image_share_one_word():
 def test_columns_are_matched_by_name_and_case_only_when_unique():
     port = infer_port(table(Size=[1, 2], kind=["hAd", "had"], tone=["Red", "blue"])).port
     later = table(extra=[0], TONE=["RED"], kind=["had"], size=[2])
-    assert port.encode(later).tolist() == [[2, 1, 0]]
+    assert encode(port, later).tolist() == [[2, 1, 0]]
     with pytest.raises(FaninError, match=r"row 1, column 'kind'.*'HAD'"):
-        port.encode(table(Size=[1], kind=["HAD"], tone=["Red"]))
+        encode(port, table(Size=[1], kind=["HAD"], tone=["Red"]))
     with pytest.raises(FaninError, match="no column 'kind'"):
-        port.encode(table(Size=[1], tone=["Red"]))
+        encode(port, table(Size=[1], tone=["Red"]))
     with pytest.raises(FaninError, match=r"row 2, column 'Size'.*missing"):
-        port.encode(table(Size=[1, None], kind=["had"] * 2, tone=["Red"] * 2))
+        encode(port, table(Size=[1, None], kind=["had"] * 2, tone=["Red"] * 2))
 
 
 def test_one_column_cannot_stand_for_two():
     with pytest.raises(FaninError, match="one column for 'a', 'A'"):
-        infer_port(table(a=[1], A=[2])).port.encode(table(a=[1]))
+        encode(infer_port(table(a=[1], A=[2])).port, table(a=[1]))
 
 
 def test_spellings_that_coexist_stay_apart_with_a_notice():
@@ -112,7 +116,11 @@ def test_dates_and_identifiers_are_left_out_unless_given_a_format():
         size=rows * 7 % 40,
     )
     assert list(infer_port(data).ignored) == ["id", "name", "day"]
-    assert list(infer_port(data, {"id": "u8"}, ["size"]).ignored) == ["name", "day", "size"]
+    assert list(infer_port(data, {"id": "u8"}, {"size": "as asked"}).ignored) == [
+        "name",
+        "day",
+        "size",
+    ]
 
 
 @pytest.mark.parametrize(

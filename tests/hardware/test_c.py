@@ -9,13 +9,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from support import circuits, model_of, need, random_words
+from support import circuits, encode, model_of, need, random_words
 
 from fanin.circuit.graph import Argmax, AtLeast, Bit, Circuit, Input, OneOf, Sum, Table
 from fanin.circuit.model import Classes
 from fanin.circuit.model_file import load_model
 from fanin.data.fields import Field, Format
-from fanin.data.read import read_file
 from fanin.hardware.c import write_c
 from fanin.hardware.vectors import checking_rows, stack
 
@@ -110,7 +109,7 @@ def test_awkward_circuits(name, tmp_path):
 
 def test_a_trained_model(built, plants_csv, tmp_path):
     model = load_model(built)
-    check(model, tmp_path, model.port.encode(read_file(plants_csv).table))
+    check(model, tmp_path, encode(model.port, plants_csv))
     head = write_c(model).split("*/")[0]
     assert '[1] "depth": signed, width 7, frac_bits 0' in head
     assert '2 = "sand"' in head

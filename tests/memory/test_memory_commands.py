@@ -34,14 +34,14 @@ def test_records_come_back_as_written_with_a_status(parts, tmp_path):
     assert rows[0] == ["007", "red", "10", "Ada, Ltd", "unique", "0"]
     assert rows[1] == ["42", "Grün", "10", "Bolt", "unique", "0"]
     assert rows[2][1::3] == ["red", "ambiguous"]
-    assert rows[3] == ["=1+1", "blue", "12", "Cog", "unique", "1"]
+    assert rows[3] == ["'=1+1", "blue", "12", "Cog", "unique", "1"]
     assert rows[4] == ["42", "", "", "Cog", "not_found", ""]
     assert rows[5] == ["7", "red", "12", "Bolt", "unique", "1"]
     assert recalled(parts, tmp_path, probes, "--distance", 0)[6][4] == "not_found"
 
 
 def test_records_can_be_added_but_a_memory_is_never_replaced(parts, tmp_path):
-    (tmp_path / "more.csv").write_text("maker,size,colour,code\nDyn,14,RED,9\n")
+    (tmp_path / "more.csv").write_text("maker,size,colour,code\nDyn,14,red,9\n")
     command, before = ["memory", "store", tmp_path / "more.csv", "-o", parts], parts.read_bytes()
     assert "--add" in refusal(*command) and parts.read_bytes() == before
     run_ok(*command, "--add")
@@ -112,3 +112,49 @@ def test_size_compares_the_decoders_and_a_list():
     assert "10 x 64" in exact and " x " in winner and "falls short" not in exact + winner
     assert "falls short" in threshold or "no shape" in threshold
     assert "112,000" in plain
+
+
+def stored(tmp_path, text, *options, name="records.csv"):
+    (tmp_path / name).write_text(text)
+    return run_ok("memory", "store", tmp_path / name, "-o", tmp_path / "m.npz", *options)
+
+
+@pytest.mark.parametrize(
+    ("first", "more"),
+    [
+        ("R100,470,A1\nR101,220,A2\nR102,330,B1\n", "R103,680,C1\n"),
+        ("R100,A1\nR101,A2\nR102,B1\n", "R103,C1\n"),
+        ("bolt,red\nnut,blue\ncog,red\n", "pin,blue\n"),
+    ],
+)
+def test_records_without_a_header_are_all_stored(tmp_path, first, more):
+    assert "3 words" in stored(tmp_path, first).stdout
+    assert "4 words" in stored(tmp_path, more, "--add").stdout
+
+
+def test_a_header_that_nothing_confirms_is_named(tmp_path):
+    text = "bolt,red\nnut,blue\ncog,green\n"
+    assert "--no-header" in stored(tmp_path, text).stderr
+    (tmp_path / "m.npz").unlink()
+    assert "3 words" in stored(tmp_path, text, "--no-header").stdout
+
+
+def test_no_value_is_merged_with_one_that_is_spelt_otherwise(tmp_path):
+    stored(tmp_path, "part,firmware,bin\nA1,1.1,7\nB2,2.0,12\nC3,1.2,30\n")
+    memory, header = tmp_path / "m.npz", "part,firmware,bin\n"
+    assert recalled(memory, tmp_path, header + ",1.10,\n")[1][3] == "not_found"
+    stored(tmp_path, header + "a1,1.10,007\n", "--add")
+    found = recalled(memory, tmp_path, header + "a1,,\n,1.10,\n,,\n,,7\n")[1:]
+    assert found[0] == found[1] == ["a1", "1.10", "007", "unique", "0"]
+    assert found[2][3] == "ambiguous" and found[3][:3] == ["A1", "1.1", "7"]
+
+
+def test_a_misspelt_column_is_refused(parts, tmp_path):
+    (tmp_path / "p.csv").write_text("code,color\n007,blue\n")
+    assert "'color'" in refusal("memory", "recall", parts, tmp_path / "p.csv")
+
+
+def test_hex_words_as_readmemh_takes_them(tmp_path):
+    text = "@00\n12ab 34cd /* two\nlines */ 5678\n@10 9a_bc // end\n"
+    assert "4 words" in stored(tmp_path, text, name="w.mem").stdout
+    assert recalled(tmp_path / "m.npz", tmp_path, "9a??", name="p.hex")[1][0] == "9abc"

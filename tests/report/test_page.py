@@ -9,7 +9,7 @@ from xml.etree.ElementTree import TreeBuilder
 
 import numpy as np
 import pytest
-from support import model_of, need
+from support import need
 
 from fanin.circuit.graph import Argmax, Circuit, Input, Sum
 from fanin.hardware import tools
@@ -100,7 +100,7 @@ def made_up(classes=("fern", "moss", "tree"), inputs=("height", "depth"), stages
             {"luts": {list(parts)[3 * s // stages]: 9 + s}, "flip_flops": 5} for s in range(stages)
         ],
         "ports": ports(clk=1, in_data=8 * len(inputs), out_data=2),
-        "held_out": measure(model_of(circuit), truth, predicted),
+        "held_out": measure(circuit.sums if circuit.classifies else None, truth, predicted),
         **output,
         **changes,
     }

@@ -40,7 +40,7 @@ def test_the_command_reports_the_operating_point_and_verifies(tmp_path):
 @pytest.mark.parametrize(
     ("wishes", "message"),
     [
-        ({"false_positive_rate": 1e-4}, "takes 99,860 rows of 'fault'"),
+        ({"false_positive_rate": 1e-4}, "takes 49,930 different rows of 'sound'"),
         ({"false_positive_rate": 5}, "between 0 and 1"),
         ({"false_positive_rate": 0.2, "positive": "other"}, "one of 'fault', 'sound'"),
         ({"positive": "fault"}, "needs a false-positive rate"),
@@ -54,3 +54,35 @@ def test_a_rate_that_cannot_be_met_is_refused(wishes, message):
 def test_three_classes_are_refused(plants_csv, tmp_path):
     options = ["--false-positive-rate", 0.1, "-o", tmp_path]
     assert "needs two classes" in refusal("build", plants_csv, *options)
+
+
+@pytest.mark.parametrize("kind", ["copies", "near-copies"])
+def test_the_rate_holds_though_rows_are_copied(kind):
+    X, y = (np.repeat(part, 5, axis=0) for part in events(1200, 0))
+    X = X + (kind != "copies") * np.random.default_rng(0).normal(0, 0.01, X.shape)
+    model = TableClassifier(300, effort="quick", false_positive_rate=0.02, random_state=0).fit(X, y)
+    X, y = events(20_000, 1)
+    assert (model.predict(X[y == "sound"]) == "fault").mean() <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("rare", "common", "positive"),
+    [
+        ("fault", "ok", "fault"),
+        ("worn", "new", "worn"),
+        (0, 1, 1),
+        ("False", "True", "True"),
+        (1, 2, 1),
+    ],
+)
+def test_the_positive_class_by_default(rare, common, positive, tmp_path):
+    X, y = events(600, 0)
+    model = TableClassifier(40, effort="quick", false_positive_rate=0.2)
+    report = model.fit(X, np.where(y == "fault", rare, common)).write_design(tmp_path)
+    assert report["operating_point"]["positive"] == positive
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], ["yes", "yes", "no"]])
+def test_an_unclear_positive_class_is_asked_for(labels):
+    with pytest.raises(FaninError, match="--positive"):
+        TableClassifier(40, false_positive_rate=0.2).fit(events(600, 0)[0], np.resize(labels, 600))

@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import need
+from support import encode, need
 
 import fanin
 from fanin import FaninError, TableClassifier, TableRegressor
@@ -115,7 +115,7 @@ def test_categories_and_gaps_carry_information():
 def test_a_missing_flag_makes_the_fields_bits_irrelevant(plants):
     X = plants.drop(columns="label").assign(height=plants.height.mask(plants.index % 5 == 0))
     model = TableClassifier(150, effort="quick", random_state=0).fit(X, plants.label).model_
-    words = model.port.encode(fanin.data.frames.from_frame(X))
+    words = encode(model.port, fanin.data.frames.from_frame(X))
     noisy, missing = words.copy(), words[:, model.port.flags[0]] == 1
     noisy[:, 0] = np.random.default_rng(0).integers(0, model.port.ranges[1, 0], len(words))
     same = (model.evaluator.sums(noisy) == model.evaluator.sums(words)).all(axis=1)

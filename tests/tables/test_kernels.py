@@ -17,7 +17,7 @@ from fanin.tables.search.refit import (
     refit_votes,
 )
 from fanin.tables.search.sampling import draw_rows, needy_rows
-from fanin.training.rows import Rows, canonical, hold_out
+from fanin.training.rows import Rows, canonical
 
 SEARCH = Search(fan_in=6, swaps=6, phase=0.3)
 
@@ -168,25 +168,10 @@ def test_squared_error_savings(rng):
 
 def test_equal_rows_merge_and_no_others(rng):
     table = rng.integers(0, 4, (3000, 5))
-    merged, occurrences = canonical(Rows(table[:, :4] << 40, table[:, 4], np.ones(3000)))
+    merged, index = canonical(Rows(table[:, :4] << 40, table[:, 4], np.ones(3000)))
     distinct, counts = np.unique(table, axis=0, return_counts=True)
     found = np.column_stack([merged.words >> 40, merged.target])
     order = np.lexsort(found.T[::-1])
     assert np.array_equal(found[order], distinct)
-    assert np.array_equal(occurrences[order], counts)
+    assert np.array_equal(np.bincount(index)[order], counts)
     assert np.allclose(merged.weight[order], counts / counts.mean())
-
-
-def test_holding_out_is_stratified_and_spares_rare_classes(rng):
-    target = np.repeat([0, 1, 2], [800, 80, 2])
-    train, held = hold_out(
-        Rows(np.arange(882)[:, None], target, np.ones(882)), np.ones(882, int), True, rng
-    )
-    assert np.bincount(held.target, minlength=3).tolist() == [100, 10, 0]
-    assert sorted([*train.words.ravel(), *held.words.ravel()]) == list(range(882))
-
-
-def test_a_common_row_is_held_out_only_in_part(rng):
-    counts = np.array([800, 160])
-    train, held = hold_out(Rows(np.eye(2), np.arange(2), 1.0 * counts), counts, True, rng)
-    assert train.weight.tolist() == [700, 140] and np.bincount(held.target).tolist() == [100, 20]

@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits, make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
+from support import encode
 
 from fanin import FaninError, TableClassifier, TableRegressor
 from fanin.data.frames import from_frame
@@ -61,7 +62,7 @@ def test_too_many_rows_come_in_batches_that_cover_them():
 def test_jittered_rows_are_valid_and_near_their_origin(plants):
     data = from_frame(plants.drop(columns="label"))
     port = infer_port(data).port
-    words, origin = port.encode(data), np.arange(3000) % 300
+    words, origin = encode(port, data), np.arange(3000) % 300
     copies = jitter(port, words, origin, np.random.default_rng(0), Workers())
     assert (copies >= words.min(axis=0)).all() and (copies <= words.max(axis=0)).all()
     assert not copies[copies[:, port.flags[3]] == 1, 3].any()

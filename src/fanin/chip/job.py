@@ -14,6 +14,8 @@ from fanin.chip.tune import Tuning
 from fanin.errors import FaninError, listing
 from fanin.folder import OutputFolder, json_bytes
 from fanin.networks.features import features
+from fanin.networks.warps import input_fences
+from fanin.report.metrics import measure
 from fanin.training.job import Job
 
 
@@ -24,6 +26,8 @@ class ChipRows:
     job: Job
     low: Array
     span: Array
+    # Whether the result is limited to 0..1.
+    limited: bool
     x: Array
     notices: list[str]
 
@@ -31,7 +35,8 @@ class ChipRows:
     def of(cls, job: Job, scale: bool) -> "ChipRows":
         job.examples.check_learnable()
         x = _inputs(job, job.examples.rows.words)
-        low, high = (np.nan_to_num(end.reduce(x).astype(float)) for end in (np.fmin, np.fmax))
+        tame = np.clip(x, *input_fences(x)) if scale and x.dtype != np.uint8 else x
+        low, high = (np.nan_to_num(end.reduce(tame).astype(float)) for end in (np.fmin, np.fmax))
         notices = []
         if not scale:
             if max(high.max(), -low.min()) > 4:
@@ -40,7 +45,7 @@ class ChipRows:
         elif job.examples.image_shape:
             low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
         span = np.where(high > low, high - low, 1)
-        return cls(job, low, span, np.nan_to_num((x - low) / span), notices)
+        return cls(job, low, span, scale, _scaled(x, low, span, scale), notices)
 
     @property
     def task(self) -> str:
@@ -54,13 +59,11 @@ class ChipRows:
     def y(self) -> Array:
         return self.job.examples.rows.target
 
-    def test_score(self, tuning: Tuning) -> float:
-        assert self.job.test is not None
-        x = np.nan_to_num((_inputs(self.job, self.job.test.words) - self.low) / self.span)
-        answers, truth = tuning.predict(x), self.job.test.target
-        if self.task == "classify":
-            return float(np.mean(answers == truth))
-        return float(1 - np.mean((answers - truth) ** 2) / (truth.var() or 1))
+    def test_scores(self, tuning: Tuning) -> dict[str, Any] | None:
+        if (test := self.job.test) is None:
+            return None
+        x = _scaled(_inputs(self.job, test.words), self.low, self.span, self.limited)
+        return measure(self.job.examples.classes, test.target, tuning.predict(x))
 
     def save_scaling(self, folder: Path, tuning: Tuning) -> None:
         """What it takes to use the chip without fanin."""
@@ -70,11 +73,17 @@ class ChipRows:
             "missing_flags": [examples.port.fields[index].name for index in examples.port.flags],
             "low": self.low.tolist(),
             "span": self.span.tolist(),
+            "limited": self.limited,
             "classes": examples.classes,
             "output_offset": tuning.output_offset.tolist(),
             "output_scale": tuning.output_scale.tolist(),
         }
         OutputFolder(folder).add({"inputs.json": json_bytes(facts)})
+
+
+def _scaled(x: Array, low: Array, span: Array, limited: bool) -> Array:
+    scaled = np.nan_to_num((x - low) / span)
+    return np.asarray(scaled.clip(0, 1) if limited else scaled)
 
 
 def _inputs(job: Job, words: Array) -> Array:

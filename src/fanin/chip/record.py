@@ -31,9 +31,13 @@ def load_weights(path: Path) -> list[Array]:
     return unpack(path / "weights.npz" if path.is_dir() else path, "weights", WEIGHTS_FILE)
 
 
+class _TuningFolder(OutputFolder):
+    mark = _IDENTITY
+
+
 class Record:
     def __init__(self, path: Path, identity: dict[str, Any]) -> None:
-        self._folder, known = OutputFolder(path), identity
+        self._folder, known = _TuningFolder(path), identity
         self._folder.check_replaceable()
         with suppress(FileNotFoundError):
             known = json.loads((path / _IDENTITY).read_bytes())

@@ -1,11 +1,13 @@
 """The rows to tune on, and the outputs that the chip should give for them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fanin.arrays import Array
+from fanin.data.frames import as_pandas, from_frame
 from fanin.errors import FaninError
 
 # Values outside 0..1 are brought into this part of it, where a logistic unit still responds.
@@ -21,10 +23,14 @@ class Task:
     classes: Array | None
     offset: Array
     scale: Array
+    # Of the columns, if they came with names.
+    names: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, X: Any, y: Any, shape: tuple[int, ...], kind: str | None) -> "Task":
         x, y, outputs = checked_rows(X, shape[0]), np.asarray(y), shape[-1]
+        table = None if (frame := as_pandas(X)) is None else from_frame(frame)
+        names = table.names if table is not None and table.has_header else ()
         if kind not in (None, "classify", "regress"):
             raise FaninError(f"task must be 'classify' or 'regress', not {kind!r}.")
         if y.ndim not in (1, 2) or len(y) != len(x) or not len(x):
@@ -48,14 +54,14 @@ class Task:
             inside = (low >= 0) & (high <= 1)
             scale = np.where(inside | (high == low), 1.0, (high - low) / (_HIGH - _LOW))
             offset = np.where(inside, 0.0, low - _LOW * scale)
-            return cls(x, (y - offset) / scale, None, offset, scale)
+            return cls(x, (y - offset) / scale, None, offset, scale, names)
         if y.shape[1] > 1 or len(classes) != max(outputs, 2):
             raise FaninError(
                 f"The labels have {len(classes):,} classes and the device has {outputs} outputs. "
                 "Give one output for each class, or one in all for two classes or a number."
             )
         targets = (y == classes)[:, -outputs:].astype(float)
-        return cls(x, targets, classes, np.zeros(outputs), np.ones(outputs))
+        return cls(x, targets, classes, np.zeros(outputs), np.ones(outputs), names)
 
     def answers(self, outputs: Array) -> Array:
         """The labels or values that (rows, outputs) stand for."""
@@ -74,7 +80,13 @@ class Task:
         return float(np.mean((outputs - self.targets[rows]) ** 2))
 
 
-def checked_rows(X: Any, inputs: int) -> Array:
+def checked_rows(X: Any, inputs: int, names: Sequence[str] = ()) -> Array:
+    """With `names`, those columns of a data frame."""
+    if (frame := as_pandas(X)) is not None:
+        table = from_frame(frame)
+        remedy = "The chip was tuned with it: add the column, or correct its name."
+        by_name = names and table.has_header
+        X = frame.iloc[:, [table.find(name, remedy) for name in names]] if by_name else frame
     try:
         x = np.ascontiguousarray(X, float)
     except (TypeError, ValueError) as error:

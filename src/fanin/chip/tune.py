@@ -58,7 +58,7 @@ class Tuning:
     def predict(self, X: Any) -> Array:
         """Labels or values from the device. These evaluations are on top of the budget."""
         shape = self._bench.layout.shape
-        x = checked_rows(X, shape[0])
+        x = checked_rows(X, shape[0], self._bench.task.names)
         return self._bench.task.answers(self._bench.read("forward", (len(x), shape[-1]), x))
 
 

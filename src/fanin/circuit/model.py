@@ -9,7 +9,7 @@ import numpy as np
 from fanin.arrays import Array
 from fanin.circuit.evaluate import Evaluator
 from fanin.circuit.graph import Circuit, Input
-from fanin.data.dataset import Dataset
+from fanin.data.encoder import Encoder
 from fanin.data.labels import Label
 from fanin.data.port import Port
 from fanin.errors import FaninError
@@ -57,13 +57,13 @@ class Model:
     def evaluator(self) -> Evaluator:
         return Evaluator(self.circuit)
 
-    def sums(self, data: Dataset, jobs: int | None = None) -> Array:
+    def sums(self, rows: Encoder, jobs: int | None = None) -> Array:
         with start_workers(jobs) as workers:
-            return self.evaluator.sums_in_parts(self.port.encoder(data), len(data), workers)
+            return self.evaluator.sums_in_parts(rows.in_parts(), len(rows), workers)
 
-    def predict(self, data: Dataset, jobs: int | None = None) -> Array:
+    def predict(self, rows: Encoder, jobs: int | None = None) -> Array:
         """Each row's class index, or its value."""
-        return self._meaning(self.sums(data, jobs))
+        return self._meaning(self.sums(rows, jobs))
 
     def predict_words(self, words: Array) -> Array:
         return self._meaning(self.evaluator.sums(words))

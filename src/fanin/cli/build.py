@@ -14,12 +14,13 @@ from fanin.cli.options import (
     training_options,
     verify_option,
 )
+from fanin.cli.repeats import Command
 
 _FOR_NETWORKS = ("hidden", "activation", "rule", "bits")
 _FOR_TABLES = ("augment", "effort", "false_positive_rate", "positive")
 
 
-@click.command("build")
+@click.command("build", cls=Command)
 @click.option("-o", "--output", type=PATH, required=True, help="The folder for the design.")
 @click.option("--luts", type=int, help="A cap on the whole design. [default: while area helps]")
 @training_options
@@ -38,7 +39,8 @@ _FOR_TABLES = ("augment", "effort", "false_positive_rate", "positive")
 def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
     """Train on DATA and write verified Verilog.
 
-    DATA is a CSV, TSV, xlsx, Parquet or .npz file.
+    DATA is a table as text, ARFF, xlsx or Parquet, or an .npz file; it may be compressed. Several
+    files without a label column, or a folder of them, hold one class each.
     """
     if model == "tables":
         refuse_given(_FOR_NETWORKS, "is for --model network")
@@ -63,4 +65,4 @@ def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
             options, recipe = pick(Options, given | {"fan_in": None}), pick(Recipe, given)
             job = steps.read(given)
             fitted = build_network(job, recipe, given["bits"], options.target, options.luts)
-        steps.hand_over(folder, job.write(fitted, folder, style), simulate)
+        steps.hand_over(folder, job.write(fitted, folder, style), job.examples.rows.words, simulate)

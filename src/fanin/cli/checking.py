@@ -4,16 +4,17 @@ from pathlib import Path
 
 import click
 
-from fanin.coprocessor.checks import verify
+from fanin.arrays import Array
+from fanin.coprocessor.checks import verify_new
 from fanin.hardware.simulate import NoSimulatorError
 from fanin.report.summary import row
 
 
-def verify_if_possible(folder: Path, wanted: bool) -> None:
+def verify_if_possible(folder: Path, wanted: bool, real: Array | None = None) -> None:
     later = f"fanin verify {folder}"
     try:
         if wanted:
-            click.echo(row("Verified", str(verify(folder))))
+            click.echo(row("Verified", str(verify_new(folder, real))))
         else:
             click.echo(f"Unverified The design was not simulated, as asked. To check it: {later}")
     except NoSimulatorError as error:

@@ -10,15 +10,17 @@ from fanin.cli.options import (
     choice,
     effort_options,
     family_option,
+    holding_out_options,
     pick,
     reading_options,
     refuse_given,
     style_options,
     verify_option,
 )
+from fanin.cli.repeats import Command
 
 
-@click.command("convert")
+@click.command("convert", cls=Command)
 @click.argument("model_path", metavar="MODEL", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="The network file, or the folder.")
 @click.option(
@@ -30,8 +32,11 @@ from fanin.cli.options import (
 @click.option("--fan-in", "most_inputs", type=int, metavar="K", help="The most inputs of a unit.")
 @click.option("--fan-out", type=int, metavar="K", help="The most readers of a unit.")
 @click.option("--allow-pickle", is_flag=True, help="Open a pickle, which can run any code.")
-@click.option("--data", type=PATH, help="The training rows, which hardware is made from.")
+@click.option(
+    "--data", type=PATH, multiple=True, help="The training rows, which hardware is made from."
+)
 @reading_options
+@holding_out_options
 @bits_option
 @click.option("--luts", type=int, help="A cap on the whole design.")
 @family_option
@@ -51,6 +56,8 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
         raise click.UsageError(f"--to {to} needs the training rows. Give them with --data.")
     elif to == "tables":
         refuse_given(["bits"], "is for --to circuit")
+    else:
+        refuse_given(["validation"], "is for --to tables")
     from fanin.circuit.model import Classes
     from fanin.cli import steps
     from fanin.conversion.convert import PICKLES, convert
@@ -76,7 +83,7 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
         task = "classify" if isinstance(network.model_.output, Classes) else "regress"
         job = steps.read(given | {"task": task})
         fitted = to_design(network.model_, job, given["bits"] if to == "circuit" else None, options)
-        steps.hand_over(folder, job.write(fitted, folder, style), simulate)
+        steps.hand_over(folder, job.write(fitted, folder, style), job.examples.rows.words, simulate)
 
 
 def _check_network_file(path: Path) -> None:

@@ -5,16 +5,17 @@ import click
 
 from fanin.cli.console import showing_progress
 from fanin.cli.options import PATH, style_options, verify_option
+from fanin.cli.repeats import Command
 
 
-@click.command("export")
-@click.argument("model_path", metavar="MODEL", type=PATH)
+@click.command("export", cls=Command)
+@click.argument("source", metavar="MODEL", type=PATH)
 @click.option("--c", "c_file", type=PATH, metavar="FILE", help="Write the model as C99.")
 @click.option("-o", "--output", type=PATH, help="Write a design to this folder.")
 @style_options
 @verify_option
 def command(
-    model_path: Path, c_file: Path | None, output: Path | None, simulate: bool, **given: Any
+    source: Path, c_file: Path | None, output: Path | None, simulate: bool, **given: Any
 ) -> None:
     """Write a trained MODEL as C, or as Verilog with other options, without training again.
 
@@ -22,23 +23,20 @@ def command(
     """
     if c_file is None and output is None:
         raise click.UsageError("Say what to write: --c FILE, -o DIR, or both.")
-    import numpy as np
-
-    from fanin.circuit.model_file import load_model
+    from fanin.circuit.model_file import load_model, model_path
     from fanin.cli import steps
     from fanin.hardware.folder import DesignFolder
     from fanin.hardware.interface import Style
     from fanin.report import publish, summary
 
-    style, model = Style(**given), load_model(model_path)
+    style, model = Style(**given), load_model(source)
     if output is not None:
-        facts, real = {}, np.zeros((0, len(model.circuit.inputs)), int)
-        source, folder = DesignFolder(model_path), DesignFolder(output)
-        if (model_path / "report.json").is_file():
-            facts, real = publish.training_facts(source.report()), source.real_rows(model.circuit)
+        facts, folder = publish.stored_facts(source), DesignFolder(output)
+        real = DesignFolder(model_path(source).parent).real_rows(model.circuit)
+        real = real if facts else real[:0]
         with showing_progress():
             report = publish.write_design(model, folder, real, facts, style)
-            steps.hand_over(folder, report, simulate)
+            steps.hand_over(folder, report, real, simulate)
     if c_file is not None:
         publish.export_c(model, c_file, style.name)
         click.echo(summary.row("Wrote", str(c_file)))

@@ -1,14 +1,22 @@
-import csv
-import io
-import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
 from fanin.cli import memory_build
 from fanin.cli.console import notify, showing_progress
-from fanin.cli.options import PATH, choice, jobs_option, refuse_given, seed_option, share
+from fanin.cli.options import (
+    PATH,
+    choice,
+    dialect_options,
+    jobs_option,
+    raw_option,
+    refuse_given,
+    seed_option,
+    share,
+)
+from fanin.cli.repeats import Command
 
 
 @click.group("memory")
@@ -19,22 +27,27 @@ def command() -> None:
 command.add_command(memory_build.command)
 
 
-@command.command()
+@command.command(cls=Command)
 @click.argument("data", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="The memory file.")
 @click.option("--add", is_flag=True, help="Add to the memory that is there.")
 @click.option("--bits", type=click.IntRange(min=1), help="In each symbol. [default: by the words]")
 @click.option("--words", type=click.IntRange(0, 10**9), default=0, help="Leave room for so many.")
-def store(data: Path, output: Path, add: bool, bits: int | None, words: int) -> None:
-    """Store DATA: a table of records, or a .hex file with one word a line."""
+@dialect_options
+def store(
+    data: Path, output: Path, add: bool, bits: int | None, words: int, **dialect: Any
+) -> None:
+    """Store DATA: a table of records, or a .hex file of words."""
     if add:
         refuse_given(["bits", "words"], "is for a new memory")
+    from fanin.data.schema import Dialect
     from fanin.memory import job
     from fanin.memory.risk import MOST_RISK
     from fanin.report.summary import row
 
     with showing_progress():
-        memory = job.store(data, output, add, bits, words)
+        memory, notices = job.store(data, Dialect(**dialect), output, add, bits, words)
+    notify(notices)
     shape = f"{memory.groups} x {1 << memory.bits} neurons"
     click.echo(
         row("Stored", f"{memory.count:,} words in {shape}; {memory.fill:.0%} of the links are set")
@@ -46,7 +59,7 @@ def store(data: Path, output: Path, add: bool, bits: int | None, words: int) -> 
     click.echo(row("Wrote", str(output)))
 
 
-@command.command()
+@command.command(cls=Command)
 @click.argument("memory", type=PATH)
 @click.argument("probes", type=PATH)
 @click.option(
@@ -57,6 +70,8 @@ def store(data: Path, output: Path, add: bool, bits: int | None, words: int) -> 
 )
 @click.option("--decoder", type=choice("exact", "winner", "threshold"), help="[default: exact]")
 @click.option("--threshold", type=click.IntRange(min=0), help="ThOFF, for that decoder.")
+@raw_option
+@dialect_options
 @jobs_option
 def recall(
     memory: Path,
@@ -64,7 +79,9 @@ def recall(
     distance: int | None,
     decoder: str | None,
     threshold: int | None,
+    raw: bool,
     jobs: int,
+    **dialect: Any,
 ) -> None:
     """Print the stored word for each of PROBES as CSV, with a status.
 
@@ -72,21 +89,20 @@ def recall(
     """
     if decoder != "threshold":
         refuse_given(["threshold"], "is for --decoder threshold")
+    from fanin.cli.output import csv_lines, print_bytes
+    from fanin.data.schema import Dialect
     from fanin.memory import job
 
+    options = {"decoder": decoder, "threshold": threshold, "n_jobs": jobs}
     with showing_progress():
-        rows = job.recall(
-            memory, probes, distance, decoder=decoder, threshold=threshold, n_jobs=jobs
-        )
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    sys.stdout.buffer.write(text.getvalue().encode())
-    sys.stdout.buffer.flush()
+        rows, notices = job.recall(memory, probes, Dialect(**dialect), distance, **options)
+    print_bytes(csv_lines(rows, raw))
+    notify(notices)
     counts = Counter(row[-2] for row in rows[1:]).most_common()
     click.echo(", ".join(f"{count:,} {status}" for status, count in counts), err=True)
 
 
-@command.command()
+@command.command(cls=Command)
 @click.option("--words", type=click.IntRange(min=1), required=True, help="How many to store.")
 @click.option("--word-bits", type=click.IntRange(4, 2048), default=56, show_default=True)
 @click.option("--erased", metavar="SHARE", callback=share, help="Of each probe. [default: 50%]")

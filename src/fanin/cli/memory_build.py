@@ -5,9 +5,10 @@ import click
 
 from fanin.cli.console import showing_progress
 from fanin.cli.options import PATH, choice, verify_option
+from fanin.cli.repeats import Command
 
 
-@click.command("build")
+@click.command("build", cls=Command)
 @click.argument("memory_path", metavar="MEMORY", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="The folder to write.")
 @click.option(

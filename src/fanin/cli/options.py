@@ -20,10 +20,18 @@ def choice(*names: str) -> click.Choice[str]:
 
 
 def _formats(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    formats: dict[str, str] = {}
     for value in values:
-        if "=" not in value:
+        name, equals, word = value.rpartition("=")
+        if not equals:
             raise click.BadParameter(f"write COLUMN=FORMAT, such as speed=s16.4, not {value!r}.")
-    return {name.strip(): word for name, _, word in (v.rpartition("=") for v in values)}
+        if formats.setdefault(name.strip(), word) != word:
+            raise click.BadParameter(f"{name!r} has two formats. Give one.")
+    return formats
+
+
+def _decimal_mark(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    return name and {"point": ".", "comma": ","}.get(name, name)
 
 
 def share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
@@ -58,12 +66,52 @@ bits_option = click.option(
     "--bits", type=int, default=8, show_default=True, help="Of each weight and hidden value."
 )
 
+raw_option = click.option(
+    "--raw",
+    is_flag=True,
+    help="Print cells exactly as written. Otherwise one that a spreadsheet would run as a "
+    "formula gets an apostrophe in front.",
+)
+
+_DIALECT_OPTIONS = (
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the files name their columns. [default: as each shows]",
+    ),
+    click.option(
+        "--decimal",
+        type=choice("point", "comma", ".", ","),
+        metavar="point|comma",
+        callback=_decimal_mark,
+        help="The files' decimal mark. [default: as each shows]",
+    ),
+)
+
+_HOLDING_OUT_OPTIONS = (
+    click.option(
+        "--group",
+        metavar="COL",
+        help="Hold rows out by this column, such as a person or a recording. It is no input.",
+    ),
+    click.option(
+        "--validation",
+        type=PATH,
+        multiple=True,
+        help="Rows to make choices on, in place of some of the training rows.",
+    ),
+)
+
 _DATA_OPTIONS = (
     click.option(
         "--label", metavar="COL", help="The column to predict. [default: label, class or target]"
     ),
+    click.option("--label-by-file", is_flag=True, help="Each file holds the class of its name."),
     click.option(
-        "--test", type=PATH, help="Rows to report accuracy on. They never steer training."
+        "--test",
+        type=PATH,
+        multiple=True,
+        help="Rows to report accuracy on. They never steer training.",
     ),
     click.option("--task", type=choice("classify", "regress"), help="[default: from the labels]"),
     click.option(
@@ -76,6 +124,7 @@ _DATA_OPTIONS = (
         "* stands for every number column.",
     ),
     click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out."),
+    *_DIALECT_OPTIONS,
 )
 
 _TABLE_OPTIONS = (
@@ -89,7 +138,9 @@ _TABLE_OPTIONS = (
         help="For two classes: the most negatives to call positive, such as 0.01 or 1%.",
     ),
     click.option(
-        "--positive", metavar="LABEL", help="The positive class. [default: the second in order]"
+        "--positive",
+        metavar="LABEL",
+        help="The positive class. [default: 1, true, or the rarer one]",
     ),
     click.option("--augment", is_flag=True, help="Also train on distorted copies of images."),
     click.option(
@@ -120,6 +171,7 @@ _STYLE_OPTIONS = (
     click.option(
         "--axi-width", type=int, metavar="BITS", help="Add that wrapper, with beats of this width."
     ),
+    click.option("--keep-rows", is_flag=True, help="Put up to 400 training rows into sim/."),
 )
 
 
@@ -153,11 +205,15 @@ verify_option = click.option(
     "--verify/--no-verify", "simulate", default=True, help="Simulate the result. [default: verify]"
 )
 style_options = _together(*_STYLE_OPTIONS)
+dialect_options = _together(*_DIALECT_OPTIONS)
+holding_out_options = _together(*_HOLDING_OUT_OPTIONS)
+data_argument = click.argument("data", type=PATH, nargs=-1, required=True)
 reading_options = _together(*_DATA_OPTIONS)
 effort_options = _together(*_EFFORT_OPTIONS)
 training_options = _together(
-    click.argument("data", type=PATH),
+    data_argument,
     reading_options,
+    holding_out_options,
     family_option,
     *_TABLE_OPTIONS,
     effort_options,

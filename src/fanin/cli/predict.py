@@ -1,17 +1,31 @@
-import csv
-import io
-import sys
 from pathlib import Path
 
 import click
 
-from fanin.cli.options import PATH
+from fanin.cli.console import notify
+from fanin.cli.options import PATH, dialect_options, raw_option
+from fanin.cli.repeats import Command
 
 
-@click.command("predict")
+@click.command("predict", cls=Command)
 @click.argument("model_path", metavar="MODEL", type=PATH)
 @click.argument("data", type=PATH)
-def command(model_path: Path, data: Path) -> None:
+@click.option(
+    "--keep-going",
+    is_flag=True,
+    help="Go on past a row with an unseen category, or with a gap where training had none, and "
+    "leave its answer empty.",
+)
+@raw_option
+@dialect_options
+def command(
+    model_path: Path,
+    data: Path,
+    keep_going: bool,
+    raw: bool,
+    header: bool | None,
+    decimal: str | None,
+) -> None:
     """Print the model's answer for each row of DATA, as CSV.
 
     MODEL is a model.npz, or the folder that holds it.
@@ -19,13 +33,20 @@ def command(model_path: Path, data: Path) -> None:
     import numpy as np
 
     from fanin.circuit.model import Classes
+    from fanin.cli.output import csv_lines, print_bytes
     from fanin.data.dataset import cell_text
+    from fanin.data.encoder import Encoder, describe_saturation
     from fanin.data.read import read_file
+    from fanin.data.schema import Dialect, Hints
     from fanin.errors import FaninError
     from fanin.networks.model import load_either
 
     model = load_either(model_path)
-    answers = model.predict(read_file(data, model.port.category_names).table, jobs=-1)
+    port = model.port
+    gaps = keep_going or port.takes_empty_rows
+    file = read_file(data, Hints(Dialect(header, decimal), port.schema, keep_empty_rows=gaps))
+    rows = Encoder(port, file.table, keep_going, "To answer the other rows, give --keep-going.")
+    answers = model.predict(rows, jobs=-1)
     if answers.ndim > 1:
         raise FaninError("This network gives several numbers a row. Use fanin.load in Python.")
     distinct, codes = np.unique(answers, return_inverse=True)
@@ -33,12 +54,11 @@ def command(model_path: Path, data: Path) -> None:
         cells = [str(model.output.names[index]) for index in distinct]
     else:
         cells = list(map(cell_text, distinct.tolist()))
-    lines = np.array([_line(cell) for cell in cells], object)
-    sys.stdout.buffer.write(_line(model.label) + b"".join(lines[codes]))
-    sys.stdout.buffer.flush()
-
-
-def _line(cell: str) -> bytes:
-    line = io.StringIO()
-    csv.writer(line).writerow([cell])
-    return line.getvalue().removesuffix("\r\n").encode() + b"\n"
+    lines = np.array([csv_lines([[cell]], raw) for cell in [*cells, ""]], object)
+    codes[rows.unanswerable] = -1
+    print_bytes(csv_lines([[model.label]], raw) + b"".join(lines[codes]))
+    notify(file.notices)
+    if rows.saturated:
+        notify([describe_saturation(rows.saturated)])
+    if len(blank := np.flatnonzero(rows.unanswerable)):
+        notify([f"No answer for {len(blank):,} of the rows. The first is row {blank[0] + 1:,}."])

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from fanin.arrays import Array
 from fanin.cli.checking import verify_if_possible
 from fanin.cli.console import notify
 from fanin.cli.options import pick
@@ -23,8 +24,10 @@ def read(given: Mapping[str, Any]) -> Job:
     return job
 
 
-def hand_over(folder: DesignFolder, report: dict[str, Any], simulate: bool = True) -> None:
-    """Describe a design that was just written, and verify it if that is possible."""
+def hand_over(
+    folder: DesignFolder, report: dict[str, Any], real: Array, simulate: bool = True
+) -> None:
+    """Describe a design that was just written, and verify it on some `real` rows of words too."""
     click.echo(summary.describe_design(report))
-    verify_if_possible(folder.path, simulate)
+    verify_if_possible(folder.path, simulate, real)
     click.echo(summary.row("Wrote", f"{folder.path}: rtl/, sim/, model.npz, report.html and .json"))

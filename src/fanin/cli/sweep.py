@@ -5,13 +5,14 @@ import click
 
 from fanin.cli.console import showing_progress
 from fanin.cli.options import PATH, pick, share, training_options, whole_numbers
+from fanin.cli.repeats import Command
 
 
 def _budgets(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[int]:
     return sorted(set(whole_numbers(",".join(values))))
 
 
-@click.command("sweep")
+@click.command("sweep", cls=Command)
 @click.option("-o", "--output", type=PATH, required=True, help="The folder for the results.")
 @click.option(
     "--luts",
@@ -51,22 +52,23 @@ def command(
     """
     from fanin.cli import steps
     from fanin.errors import FaninError
-    from fanin.folder import OutputFolder
     from fanin.hardware.interface import Style
     from fanin.report import summary
     from fanin.report.front import front_table
     from fanin.tables.options import Options
     from fanin.tradeoff.runners import start_runner
     from fanin.tradeoff.search import explore
-    from fanin.tradeoff.study import Study
+    from fanin.tradeoff.study import Study, SweepFolder
 
-    OutputFolder(output).check_replaceable()
+    SweepFolder(output).check_replaceable()
     options, style = pick(Options, given), pick(Style, given)
     with showing_progress():
         job = steps.read(given)
         with start_runner(job.examples, options.jobs, scheduler) as runner:
             study = Study.open(output, job, options, style, seeds, budgets, runner)
             chosen = explore(study, budgets, accuracy)
+        if chosen is None:
+            click.echo("".join(f"{summary.warning(d)}\n" for d in study.doubts()), nl=False)
         click.echo(front_table(study.save(accuracy, chosen)))
         click.echo(
             summary.row(
@@ -74,7 +76,7 @@ def command(
             )
         )
         if chosen is not None:
-            steps.hand_over(*study.deliver(chosen))
+            steps.hand_over(*study.deliver(chosen, accuracy), job.examples.rows.words)
         elif accuracy is not None:
             raise FaninError(
                 f"No budget tried reaches {accuracy:.4g} on held-out rows. Ask for less, or try "

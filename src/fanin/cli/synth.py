@@ -5,9 +5,10 @@ import click
 
 from fanin.cli.console import showing_progress
 from fanin.cli.options import PATH, verify_option
+from fanin.cli.repeats import Command
 
 
-@click.command("synth")
+@click.command("synth", cls=Command)
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--route", is_flag=True, help="Place and route too, and report the clock rate.")
 @click.option(

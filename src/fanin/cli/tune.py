@@ -7,15 +7,17 @@ from fanin.cli.console import notify, showing_progress
 from fanin.cli.options import (
     PATH,
     choice,
+    data_argument,
     hidden_option,
     reading_options,
     refuse_given,
     seed_option,
 )
+from fanin.cli.repeats import Command
 
 
-@click.command("tune")
-@click.argument("data", type=PATH)
+@click.command("tune", cls=Command)
+@data_argument
 @click.option(
     "--device",
     required=True,
@@ -52,7 +54,9 @@ def command(
     from fanin.chip.simulated import PRESETS, SimulatedChip
     from fanin.chip.tune import tune
     from fanin.cli import steps
-    from fanin.report.summary import row
+    from fanin.report.metrics import headline
+    from fanin.report.summary import row, warning
+    from fanin.training.doubts import guessing
 
     simulated = device.lower() in PRESETS
     if not simulated:
@@ -77,13 +81,14 @@ def command(
         )
     rows.save_scaling(output, result)
     measure = "accuracy {:.2%}" if rows.task == "classify" else "R2 {:.4f}"
+    test = rows.test_scores(result)
+    if doubt := test and guessing(test, "test"):
+        click.echo(warning(doubt))
     click.echo(row("Spent", f"{result.evaluations:,} evaluations and {result.writes:,} writes"))
     if result.score is not None:
         before, after = measure.format(result.start_score), measure.format(result.score)
         click.echo(row("Checked", f"{before} at the start, {after} now, on a few training rows"))
-    if job.test is not None:
-        score = measure.format(rows.test_score(result))
-        click.echo(
-            row("Test", f"{score} on {len(job.test):,} rows, which took as many evaluations")
-        )
+    if test:
+        score = measure.format(headline(test))
+        click.echo(row("Test", f"{score} on {test['rows']:,} rows, which took as many evaluations"))
     click.echo(row("Wrote", f"{output}: weights.npz, inputs.json, log.csv, log.png"))

@@ -1,12 +1,14 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from fanin.cli.console import showing_progress
-from fanin.cli.options import PATH
+from fanin.cli.console import notify, showing_progress
+from fanin.cli.options import PATH, dialect_options
+from fanin.cli.repeats import Command
 
 
-@click.command("verify")
+@click.command("verify", cls=Command)
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--data", type=PATH, help="Use all rows of this file as the real rows.")
 @click.option(
@@ -19,10 +21,14 @@ from fanin.cli.options import PATH
     type=click.Choice(["icarus", "verilator"], case_sensitive=False),
     help="[default: Icarus, or Verilator for long runs]",
 )
-def command(folder: Path, data: Path | None, vectors: int | None, simulator: str | None) -> None:
+@dialect_options
+def command(folder: Path, **given: Any) -> None:
     """Simulate the Verilog in DIR against its Python model."""
     from fanin.coprocessor.checks import verify
+    from fanin.data.encoder import describe_saturation
 
     with showing_progress():
-        checked = verify(folder, data=data, vectors=vectors, simulator=simulator)
+        checked = verify(folder, **given)
     click.echo(f"Verified: {checked}")
+    if checked.saturated:
+        notify([describe_saturation(checked.saturated)])

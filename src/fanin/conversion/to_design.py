@@ -26,7 +26,8 @@ def to_design(network: NetworkModel, job: Job, bits: int | None, options: Option
     if bits is None:
         fitted = fit(examples, replace(options, teacher=lambda words: _teach(network, words)))
         # The teacher has very likely seen the held-out rows.
-        fitted.facts.pop("held_out")
+        if examples.validation is None:
+            fitted.facts.pop("held_out")
     else:
         fitted = to_hardware(network, examples.rows.words, bits, options.target, options.luts)
         fitted.facts.update(examples.facts)
@@ -57,7 +58,8 @@ def _for_examples(model: NetworkModel, examples: Examples) -> NetworkModel:
     elif network.sizes[-1] > 1:
         raise FaninError("Hardware gives one number, and this network gives several. Split it.")
     network = replace(network, offset=network.offset[order], scale=network.scale[order])
-    return NetworkModel(examples.port, network.with_layers(layers), output, examples.label)
+    warps = tuple(replace(w, index=int(np.argsort(order)[w.index])) for w in model.warps)
+    return NetworkModel(examples.port, network.with_layers(layers), output, examples.label, warps)
 
 
 def _input_order(own: Port, port: Port) -> Array:
@@ -80,7 +82,7 @@ def _input_order(own: Port, port: Port) -> Array:
                 f"Column {field.name!r} has other categories or gaps than the network was "
                 "trained on. Give the rows that it was trained on."
             )
-    if feature_count(port) == len(names) and not port.category_names:
+    if feature_count(port) == len(names) and not port.has_categories:
         return np.array(order)
     if order != sorted(order):
         raise FaninError(f"Give the columns in the network's order: {listing(theirs, 20)}.")

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+from fanin.arrays import Array
 from fanin.coprocessor.bench import DEFAULT_PROBES
 from fanin.coprocessor.folder import MEMORY_FILE, CoprocessorFolder
+from fanin.data.schema import Dialect
 from fanin.errors import FaninError
 from fanin.hardware import synthesis
 from fanin.hardware.folder import DesignFolder
-from fanin.hardware.vectors import DEFAULT_COUNT
-from fanin.hardware.verify import Verification, verify_rtl
+from fanin.hardware.vectors import DEFAULT_COUNT, some_rows
+from fanin.hardware.verify import Verification, verify_on_file, verify_rtl
 from fanin.report.publish import record_synthesis, record_verification
 
 
@@ -24,16 +26,22 @@ def verify(
     data: str | Path | None = None,
     vectors: int | None = None,
     simulator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
 ) -> Verification:
     """Raise FaninError unless rtl/*.v equals the model or memory kept beside it.
 
-    For a model, the real rows are those of the file `data`, or else those kept with the design.
+    For a model, the real rows are those of the file `data`, or else any kept with the design.
+    `header` and `decimal` ("." or ",") settle what that file leaves open.
     About `vectors` more rows, or probes, are made up. `simulator` is "icarus" or "verilator".
     """
     design = open_design(folder)
     if not isinstance(design, CoprocessorFolder):
         rows = DEFAULT_COUNT if vectors is None else vectors
-        return record_verification(design, lambda: verify_rtl(design, data, rows, simulator))
+        if data is None:
+            return record_verification(design, lambda: verify_rtl(design, None, rows, simulator))
+        file = Path(data), Dialect(header, decimal)
+        return record_verification(design, lambda: verify_on_file(design, *file, rows, simulator))
     if data is not None:
         raise FaninError("A co-processor is probed with the words that it holds. Give no data.")
     probes = DEFAULT_PROBES if vectors is None else vectors
@@ -60,3 +68,13 @@ def synthesise(
     # Yosys has no working model of most block RAMs.
     verify = verify and not isinstance(design, CoprocessorFolder)
     return record_synthesis(design, lambda: synthesis.synthesise(design, yosys, verify, router))
+
+
+def verify_new(folder: Path, real: Array | None) -> Verification:
+    """Like `verify`, with some `real` rows of words that need not be kept in the folder."""
+    if real is None:
+        return verify(folder)
+    design = DesignFolder(folder)
+    return record_verification(
+        design, lambda: verify_rtl(design, some_rows(real), DEFAULT_COUNT, None)
+    )

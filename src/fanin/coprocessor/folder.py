@@ -36,6 +36,8 @@ class MemoryVerification(Verification):
 
 
 class CoprocessorFolder(DesignFolder):
+    mark = MEMORY_FILE
+
     def _is_sound(self, report: dict[str, Any]) -> bool:
         kinds = dict.fromkeys(("groups", "bits", "filter_bits", "threshold"), int)
         return has_facts(report, {"engine": str, **kinds}) and report.get("clock") == "aclk"

@@ -75,6 +75,10 @@ class Dataset:
     image_shape: tuple[int, ...] | None = None
     # "." or ",", where the file as a whole shows which one it uses.
     decimal_mark: str | None = None
+    # What stood between the cells. It says how likely a point is to group thousands.
+    separator: str = ","
+    # The file of each row, if there are several.
+    files: Text | None = None
 
     def __post_init__(self) -> None:
         limits.check(f"Columns in {self.source}", len(self.names), limits.COLUMNS, "Use fewer.")
@@ -136,12 +140,31 @@ class Dataset:
             self,
             cells=cells[rows] if isinstance(cells, np.ndarray) else [c[rows] for c in cells],
             lines=None if self.lines is None else self.lines[rows],
+            files=None if self.files is None else self.files[rows],
         )
 
     def refuse(self, column: int, bad_rows: Array, problem: str) -> FaninError:
         """An error that points at the first row marked in `bad_rows`."""
         row = int(np.argmax(bad_rows))
+        source, earlier = self.source, row
+        if (files := self.files) is not None:
+            source = files.values[files.codes[row]]
+            earlier = int(np.count_nonzero(files.codes[:row] == files.codes[row]))
         line = "" if self.lines is None else f" (line {self.lines[row]})"
         return FaninError(
-            f"{self.source}, row {row + 1}{line}, column {self.names[column]!r}: {problem}"
+            f"{source}, row {earlier + 1}{line}, column {self.names[column][:60]!r}: {problem}"
         )
+
+
+@dataclass(frozen=True)
+class DataFile:
+    table: Dataset
+    # An .npz file keeps these apart from its inputs, each as a table of one column.
+    labels: Dataset | None = None
+    groups: Dataset | None = None
+    # The columns that the file declares to be categories, and the one that is by custom its label.
+    categories: tuple[str, ...] = ()
+    usual_label: str | None = None
+    # The cells of its units row.
+    units: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()

@@ -8,10 +8,16 @@ import numpy as np
 
 from fanin import limits
 from fanin.arrays import Array
+from fanin.data.outliers import tame_values
 from fanin.errors import FaninError
 
 # Numbers that are not whole get this many bits across the middle of their range.
-_RESOLUTION_BITS = 12
+_RESOLUTION_BITS, _CROWDED_BITS = 12, 3
+# Whole numbers under this always fit their word.
+SHORT_WHOLE = 2**16
+# A value so many times as far out as the rest would make every comparator wider. That is
+# worth it only for more than this share of the rows.
+_WILD, _MOST_WILD = 256, 0.1
 _MOST_FRAC_BITS = 1000
 
 
@@ -65,21 +71,47 @@ class Format:
 
     @classmethod
     def infer(cls, values: Array) -> "Format":
-        """The word for finite `values`, from nothing but the values."""
+        """The word for finite `values`, from nothing but the values. Wild ones do not fit it."""
         if not values.size:
             return cls(1)
         low, high = float(values.min()), float(values.max())
-        if values.dtype.kind != "f" or np.array_equal(values, np.floor(values)):
+        if max(-low, high) < SHORT_WHOLE and _are_whole(values):
             return cls.covering(low, high)
-        # Distinct values, so that neither a flood of zeros nor an outlier sets the step.
-        distinct = np.unique(values)
-        tail = len(distinct) // 10
-        half_spread = float(distinct[-1 - tail]) / 2 - float(distinct[tail]) / 2 or abs(high) / 2
-        return cls.covering(low, high, max(0, _RESOLUTION_BITS - math.frexp(half_spread)[1]))
+        distinct = np.unique(values).astype(float)
+        sizes = np.sort(np.abs(distinct[distinct != 0]))
+        usual = sizes[(len(sizes) - 1) // 2]
+        tame = tame_values(distinct, _WILD, max(usual, SHORT_WHOLE / _WILD * (usual % 1 == 0)))
+        frac_bits = 0 if _are_whole(tame) else _frac_bits(tame)
+        everything = cls.covering(low, high, frac_bits)
+        common = np.mean((values < tame[0]) | (values > tame[-1])) > _MOST_WILD
+        # Beside common values of an ordinary size, it is the tiny ones that are rounding errors.
+        if common and (everything.frac_bits == frac_bits or max(-low, high) < SHORT_WHOLE):
+            return everything
+        # With room to spare, so that a wild value still stands apart from the rest.
+        reach = 4 * float(np.abs(tame).max() or usual)
+        return cls.covering(max(low, -reach), min(high, reach), frac_bits)
 
     @property
     def range(self) -> tuple[int, int]:
         return word_range(self.width, self.signed)
+
+
+def _are_whole(values: Array) -> bool:
+    return values.dtype.kind != "f" or np.array_equal(values, np.floor(values))
+
+
+def _frac_bits(distinct: Array) -> int:
+    """By distinct values, so that neither a flood of zeros nor an outlier sets the step."""
+    halves, tail = distinct / 2, len(distinct) // 10
+    half_spread = float(halves[-1 - tail] - halves[tail]) or abs(float(halves[-1]))
+    bits = _RESOLUTION_BITS - math.frexp(half_spread)[1]
+    # Values over many decades crowd at one end, so each 32nd of them gets some steps of its own.
+    edges = halves[np.linspace(0, len(halves) - 1, 33).astype(int)]
+    widths = np.diff(edges)
+    # Differences as small as rounding errors are not worth bits.
+    real = widths > np.maximum(2.0**-20 * np.abs(edges[1:]), 2.0**-48 * np.abs(edges).max())
+    crowded = _CROWDED_BITS - math.frexp(widths[real].min(initial=half_spread))[1]
+    return max(0, bits, crowded)
 
 
 @dataclass(frozen=True)

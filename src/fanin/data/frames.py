@@ -1,17 +1,38 @@
-"""pandas frames to datasets."""
+"""Data frames to datasets."""
 
 from collections.abc import Set
 from itertools import chain
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
 from fanin.arrays import Array
-from fanin.data.dataset import Column, Dataset, Text, cell_text, numbered_names
+from fanin.data.dataset import Column, DataFile, Dataset, Text, cell_text, numbered_names
 from fanin.data.header import Header
 from fanin.data.numbers import marks_shown
+from fanin.data.schema import Hints
 from fanin.errors import FaninError
+
+
+def as_pandas(X: Any) -> pd.DataFrame | None:
+    """X, if it is a data frame of any library."""
+    if isinstance(X, pd.DataFrame | np.ndarray):
+        return X if isinstance(X, pd.DataFrame) else None
+    frame = nw.from_native(X, pass_through=True)
+    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    return pd.DataFrame({column.name: column.to_numpy() for column in frame.iter_columns()})
+
+
+def frame_like(X: Any, frame: pd.DataFrame) -> Any:
+    """`frame` in the library of the data frame X."""
+    if isinstance(X, pd.DataFrame):
+        return frame
+    columns = {str(n): c.astype(object).where(c.notna(), None).tolist() for n, c in frame.items()}
+    return nw.from_dict(columns, backend=nw.from_native(X).implementation).to_native()
 
 
 def from_frame(frame: pd.DataFrame, source: str = "X") -> Dataset:
@@ -26,17 +47,23 @@ def from_frame(frame: pd.DataFrame, source: str = "X") -> Dataset:
 
 
 def from_sheet(
-    frame: pd.DataFrame, header: Header, source: str, lines: Array, marks: Set[str] = frozenset()
-) -> Dataset:
-    """Like `from_frame`, but drop the empty rows and margins that spreadsheets leave.
+    frame: pd.DataFrame,
+    header: Header,
+    source: str,
+    hints: Hints,
+    marks: Set[str],
+    separator: str = ",",
+    blank: Array | None = None,
+) -> DataFile:
+    """Like `from_frame` for the rows below `header`, without empty rows and margins.
 
-    `marks` are the decimal marks that the file is already known to use.
+    `marks` are the decimal marks that the file is known to use. Rows that are `blank` go even if
+    `hints` keeps empty ones.
     """
-    titles = header.names + ("",) * (frame.shape[1] - len(header.names))
-    columns = [_column(column) for _, column in frame.items()]
+    columns = [_column(column) for _, column in frame.iloc[:, : len(header.names)].items()]
     filled = np.zeros(len(frame), bool)
     kept: list[tuple[str, Column]] = []
-    for index, (title, column) in enumerate(zip(titles, columns, strict=True)):
+    for index, (title, column) in enumerate(zip(header.names, columns, strict=True)):
         cells = _filled(column)
         filled |= cells
         if title or cells.any():
@@ -45,8 +72,16 @@ def from_sheet(
     texts = (column.values for column in columns if isinstance(column, Text))
     marks = marks or marks_shown(chain.from_iterable(texts))
     mark = min(marks) if len(marks) == 1 else None
-    data = Dataset(names, cells_kept, source, header.present, lines, decimal_mark=mark)
-    return data if filled.all() else data.take(np.flatnonzero(filled))
+    lines, notices = np.arange(len(frame)) + header.start + 1, list(header.notices)
+    data = Dataset(names, cells_kept, source, header.present, lines, None, mark, separator)
+    inner = np.arange(len(frame)) < np.flatnonzero(filled).max(initial=-1)
+    if hints.keep_empty_rows:
+        filled |= inner if blank is None else ~blank
+    elif hints.schema and len(empty := lines[inner & ~filled]):
+        others = f" and {len(empty) - 1:,} more" * (len(empty) > 1)
+        notices.append(f"Skipped as empty in {source}: line {empty[0]}{others}.")
+    data = data if filled.all() else data.take(np.flatnonzero(filled))
+    return DataFile(data, units=header.units, notices=tuple(notices))
 
 
 def _is_plain_number(dtype: object) -> bool:

@@ -1,7 +1,7 @@
-"""Separating the label column from a file, and reading it as classes or as numbers."""
+"""Reading the label column as classes or as numbers."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -9,72 +9,35 @@ import numpy as np
 from fanin.arrays import Array
 from fanin.data.dataset import Dataset, Text, as_text
 from fanin.data.numbers import holds_numbers, is_missing, is_missing_number, numbers_in, parse
-from fanin.data.read import DataFile
 from fanin.data.spelling import Spellings
-from fanin.errors import FaninError, listing
+from fanin.errors import listing
 
 Label: TypeAlias = str | int | float | bool
 
-USUAL_NAMES = ("label", "class", "target")
-# Whole numbers with more distinct values are quantities, unless they number classes from 0 or 1.
-_FEW_CLASSES = 20
+FEW_CLASSES = 20
 _NO_LABEL = "the label is missing. Fill it in, or remove the row."
 
 
-@dataclass(frozen=True)
-class Labelled:
-    inputs: Dataset
-    # A table of one column.
-    labels: Dataset
-    # Where that column stood among the others.
-    position: int | None = None
-
-
-def split_label(file: DataFile, name: str | None) -> Labelled:
-    table = file.table
-    if not len(table):
-        raise FaninError(f"{table.source} has no rows of data. Add rows below the header.")
-    if file.labels is not None:
-        if name is not None:
-            file.labels.find(name, "An .npz file keeps its labels in 'y': leave --label out.")
-        return Labelled(table, file.labels)
-    if isinstance(table.cells, np.ndarray) and not table.has_header:
-        raise FaninError(f"{table.source} has no labels. Save them beside 'x' as 'y'.")
-    if len(table.names) == 1:
-        raise FaninError(
-            f"{table.source} has only the column {table.names[0]!r}. Add input columns, "
-            "separated by commas, semicolons or tabs."
-        )
-    index = _default_label(table) if name is None else table.find(name, "Name one with --label.")
-    others = [column for column in range(len(table.names)) if column != index]
-    return Labelled(table.select(others), table.select([index]), index)
-
-
-def _default_label(table: Dataset) -> int:
-    found = {table.spellings.find(name) for name in USUAL_NAMES} - {None}
-    if len(found) == 1:
-        return found.pop() or 0
-    if not found and (not table.has_header or table.names[-1].lower() == "y"):
-        return len(table.names) - 1
-    raise FaninError(
-        f"Say with --label which column of {table.source} to predict: {listing(table.names, 20)}."
-    )
-
-
-def guess_task(labels: Dataset) -> str:
+def as_numbers(labels: Dataset) -> Array | None:
+    """The labels' values, or None if they are names."""
     column = labels.column(0)
-    if isinstance(column, Text) and not holds_numbers(column):
-        return "classify"
-    if isinstance(column, Text) and len(column.values) <= _FEW_CLASSES:
-        numbers = [parse(value, labels.decimal_mark or ".") for value in column.values]
-        if None in numbers:
-            return "classify"
-    values = np.unique(as_targets(labels, "Correct it, or give --task classify."))
-    if len(values) > 2 and not np.array_equal(values, np.floor(values)):
-        return "regress"
-    numbered = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values)
-    repeats = len(labels) >= 2 * len(values) or len(values) <= 2
-    return "classify" if (len(values) <= _FEW_CLASSES or numbered) and repeats else "regress"
+    if isinstance(column, Text):
+        if not holds_numbers(column):
+            return None
+        known = [value for value in column.values if not is_missing_number(value)]
+        numbers = {parse(value, labels.decimal_mark or ".") for value in known}
+        # Versions 1.1 and 1.10 are two names for one number, and nobody pads a quantity like 007.
+        spelt = len(numbers) < len(known) or any(re.match(r"0\d", value) for value in known)
+        if len(column.values) <= FEW_CLASSES and (None in numbers or spelt):
+            return None
+    return as_targets(labels, "Correct it, or give --task classify.")
+
+
+def may_be_classes(column: Dataset) -> bool:
+    """Whether a column holds names, or a few whole numbers."""
+    text = as_text(column.column(0))
+    whole = all(value.lstrip("-").isdigit() for value in text.values)
+    return not holds_numbers(text) or (whole and len(text.values) <= FEW_CLASSES)
 
 
 def as_targets(labels: Dataset, remedy: str = "Regression needs numbers as labels.") -> Array:
@@ -109,20 +72,27 @@ def match_classes(labels: Dataset, classes: Sequence[Label]) -> Array:
 
 
 def match_words(words: Sequence[str], known: Sequence[Label], mark: str | None = None) -> Array:
-    """Each word's index among `known`, by its spelling or else as a number; or -1."""
+    """Each word's index among `known`, or -1. 3.0 is 3 and 1,5 is 1.5, but 1.10 is not 1.1."""
     names = [str(name) for name in known]
-    spellings = Spellings(names)
-    numbers = {parse(name, "."): index for index, name in enumerate(names)}
-    # Long identifiers that differ can round to one number.
-    numbers = {n: index for n, index in numbers.items() if n is not None and abs(n) < 2**53}
+    spellings, plain = Spellings(names), Spellings([_plainly(name, mark) for name in names])
 
     def find(word: str) -> int:
         index = spellings.find(word)
-        if index is None and (number := parse(word, mark or ".")) is not None:
-            index = numbers.get(number)
+        index = plain.find(_plainly(word, mark)) if index is None else index
         return -1 if index is None else index
 
     return np.array([find(word) for word in words], np.int64)
+
+
+def _plainly(word: str, mark: str | None) -> str:
+    """A number without what only the program that saved it chose."""
+    number = parse(word, mark or ".")
+    # Long identifiers that differ can round to one number.
+    if number is None or abs(number) >= 2**53 or re.match(r"0\d", word):
+        return word
+    if number.is_integer():
+        return str(int(number))
+    return repr(number) if "e" in word.lower() else word.replace(mark or ".", ".")
 
 
 def _label_text(labels: Dataset) -> Text:

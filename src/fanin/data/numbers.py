@@ -28,6 +28,17 @@ _TO_PYTHON = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", "
 # A number that may carry a unit or brackets, such as "12%", "3.5kg", "40-" or "(40)".
 _UNIT = r"[-%)]|\s[^\W\d]{1,3}|\s?°[CF]?|[mkc]?m|[mk]?g|[mun]?s|[kMG]?Hz|mV|mA|dB"
 _QUANTITY = re.compile(rf"[-+($€£¥<>~]*\d[\d.,' ]*(?:{_UNIT})")
+_SYMBOL = (
+    r"[pnuµμmcdhkMG]?(?:[mgsVAWNTFHJLl]|Hz|Pa|bar|[Oo]hm|Ω|rad|mol|dB\w?)|°[CF]?|deg\w*|[CK%]|rpm|ppm"
+    r"|min|h|sec|(?i:volt|amp|ampere|watt|second|meter|metre|count|celsius|kelvin)s?"
+)
+_UNIT_CELL = re.compile(rf"[(\[].*[)\]]|(?:(?:{_SYMBOL})(?:\^?[23²³])?[/·* ]?){{1,3}}")
+# 2.500, which is two and a half or 2,500.
+_MAYBE_GROUPED = re.compile(r"[^\d.,]*[1-9]\d{0,2}\.\d{3}[^\d.,]*")
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNIT_CELL.fullmatch(cell))
 
 
 def is_missing(cell: str) -> bool:
@@ -84,6 +95,10 @@ def numbers_in(data: Dataset, index: int, remedy: str = "Correct the cell.") -> 
 def _parse_column(data: Dataset, index: int, column: Text, remedy: str) -> Array:
     shown = marks_shown(column.values)
     mark = shown.pop() if len(shown) == 1 else data.decimal_mark
+    # Semicolons go with decimal commas. Elsewhere, who writes 2.500 would write 950.000 too.
+    doubts_points = data.separator == ";" or (
+        data.separator != "," and any(v.lstrip("-").isdigit() and v != "0" for v in column.values)
+    )
     values = np.full(len(column.values), np.nan)
     for code, cell in enumerate(column.values):
         if is_missing_number(cell):
@@ -92,10 +107,10 @@ def _parse_column(data: Dataset, index: int, column: Text, remedy: str) -> Array
         if value is None:
             problem = f"{cell[:60]!r} is not a number like the rest of the column. {remedy}"
             raise data.refuse(index, column.codes == code, problem)
-        if mark is None and "," in cell:
+        if mark is None and ("," in cell or (doubts_points and _MAYBE_GROUPED.fullmatch(cell))):
             problem = (
-                f"the comma in {cell!r} could mark decimals or thousands. "
-                "Save the file without thousands separators, or with decimal points."
+                f"{cell!r} is ambiguous: its mark could part decimals or thousands. "
+                "Give the decimal mark, as --decimal point or --decimal comma."
             )
             raise data.refuse(index, column.codes == code, problem)
         values[code] = value

@@ -1,70 +1,46 @@
 """One entry point for every kind of data file."""
 
 import zipfile
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from fanin import limits
 from fanin.archive import ARCHIVE_ERRORS
-from fanin.data.dataset import Dataset, Text, cell_text
-from fanin.data.header import SAMPLE_ROWS, Header, find_header
-from fanin.data.spelling import Spellings
+from fanin.arrays import Array
+from fanin.data.content import as_utf8, check_members, open_file
+from fanin.data.dataset import DataFile, Dataset, Text, cell_text, numbered_names
+from fanin.data.header import SAMPLE_ROWS, find_header
+from fanin.data.schema import Hints
 from fanin.errors import FaninError, listing, missing_extra
 
 
-@dataclass(frozen=True)
-class DataFile:
-    table: Dataset
-    # An .npz file keeps its labels apart from its inputs.
-    labels: Dataset | None = None
-
-
-def read_file(path: Path, text_columns: Collection[str] | None = ()) -> DataFile:
-    """Read by the file's suffix. Cells of `text_columns`, or with None all, stay as written."""
-    check_file(path)
-    suffix = path.suffix.lower()
-    if suffix == ".npz":
-        return _read_npz(path)
-    if suffix in (".parquet", ".pq"):
-        return DataFile(_read_parquet(path))
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return DataFile(_read_workbook(path))
+def read_file(path: Path, hints: Hints) -> DataFile:
+    """Read by the file's suffix. pandas is imported only for the kinds that need it."""
+    content, suffix = open_file(path)
+    with content:
+        if suffix == ".npz":
+            return _read_npz(content, path)
+        if suffix in (".parquet", ".pq"):
+            return DataFile(_read_parquet(content, path))
+        if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+            return _read_workbook(content, path, hints)
+        text = as_utf8(content, path)
+    from fanin.data.arff import read_arff
     from fanin.data.delimited import read_delimited
 
-    return DataFile(read_delimited(path, _columns_named(text_columns)))
+    return (read_arff if suffix == ".arff" else read_delimited)(text, str(path), hints)
 
 
-def check_file(path: Path) -> None:
-    if not path.is_file():
-        raise FaninError(f"There is no file {path}. Check the path.")
-    limits.check(f"Bytes in {path}", path.stat().st_size, limits.DATA_BYTES, "Use fewer rows.")
-
-
-def _columns_named(names: Collection[str] | None) -> Callable[[Header], list[int]]:
-    def pick(header: Header) -> list[int]:
-        if names is None:
-            return list(range(len(header.names)))
-        found = map(Spellings(header.names).find, names)
-        return [index for index in found if index is not None]
-
-    return pick
-
-
-def _check_unpacked(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    limits.check(f"Unpacked bytes in {path}", size, limits.DATA_BYTES, "Use fewer rows.")
-
-
-def _read_npz(path: Path) -> DataFile:
+def _read_npz(content: IO[bytes], path: Path) -> DataFile:
     try:
-        _check_unpacked(path)
-        with np.load(path, allow_pickle=False) as arrays:
+        check_members(path, zipfile.ZipFile(content))
+        content.seek(0)
+        with np.load(content, allow_pickle=False) as arrays:
             held = list(arrays)
-            found = {key.lower(): arrays[key] for key in held if key.lower() in ("x", "y")}
+            found = {key.lower(): arrays[key] for key in held if key.lower() in ("x", "y", "group")}
     except FaninError:
         raise
     except ARCHIVE_ERRORS as error:
@@ -72,7 +48,7 @@ def _read_npz(path: Path) -> DataFile:
             f"{path} is not a readable .npz file ({error}). "
             "Save arrays of numbers or text with numpy.savez(path, x=inputs, y=labels)."
         ) from error
-    x, y = found.get("x"), found.get("y")
+    x = found.pop("x", None)
     if x is None:
         raise FaninError(f"{path} holds {listing(held)} but no 'x'. Save the inputs as 'x'.")
     if x.dtype.kind not in "biuf" or not 1 <= x.ndim <= 4 or 0 in x.shape[1:]:
@@ -80,19 +56,22 @@ def _read_npz(path: Path) -> DataFile:
             f"'x' in {path} is {x.dtype} of shape {x.shape}. Save numbers as (rows, columns), "
             "or images as (rows, height, width) or (rows, height, width, channels)."
         )
-    table = Dataset.from_array(x, str(path))
-    if y is None:
-        return DataFile(table)
-    if y.shape not in ((len(x),), (len(x), 1)):
+    beside = {name: _one_column(array, name, len(x), path) for name, array in found.items()}
+    return DataFile(Dataset.from_array(x, str(path)), beside.get("y"), beside.get("group"))
+
+
+def _one_column(array: Array, name: str, rows: int, path: Path) -> Dataset:
+    if array.shape not in ((rows,), (rows, 1)):
         raise FaninError(
-            f"'y' in {path} has shape {y.shape}, but 'x' has {len(x):,} rows. "
-            "Save one label for each row."
+            f"{name!r} in {path} has shape {array.shape}, but 'x' has {rows:,} rows. "
+            "Save one value for each row."
         )
-    labels = y.ravel() if y.dtype.kind in "iuf" else Text.of(y.ravel().astype(str).tolist())
-    return DataFile(table, Dataset(("y",), [labels], str(path)))
+    cells = array.ravel()
+    column = cells if cells.dtype.kind in "iuf" else Text.of(cells.astype(str).tolist())
+    return Dataset((name,), [column], str(path))
 
 
-def _read_parquet(path: Path) -> Dataset:
+def _read_parquet(content: IO[bytes], path: Path) -> Dataset:
     from fanin.data.frames import from_frame
 
     try:
@@ -100,25 +79,26 @@ def _read_parquet(path: Path) -> Dataset:
     except ImportError as error:
         raise missing_extra("Reading Parquet", "parquet") from error
     try:
-        shape = pyarrow.parquet.read_metadata(path)
-        limits.check(f"Rows in {path}", shape.num_rows, limits.ROWS, "Use fewer.")
-        limits.check(f"Columns in {path}", shape.num_columns, limits.COLUMNS, "Use fewer.")
-        frame = pyarrow.parquet.read_table(path).to_pandas()
+        file = pyarrow.parquet.ParquetFile(content)
+        limits.check(f"Rows in {path}", file.metadata.num_rows, limits.ROWS, "Use fewer.")
+        limits.check(f"Columns in {path}", file.metadata.num_columns, limits.COLUMNS, "Use fewer.")
+        frame = file.read().to_pandas()
     except (pyarrow.ArrowException, OSError) as error:
         raise FaninError(f"{path} is not readable as Parquet ({error}). Save it again.") from error
     return from_frame(frame, str(path))
 
 
-def _read_workbook(path: Path) -> Dataset:
+def _read_workbook(content: IO[bytes], path: Path, hints: Hints) -> DataFile:
     import pandas as pd
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     from fanin.data.frames import from_sheet
 
     try:
-        if zipfile.is_zipfile(path):
-            _check_unpacked(path)
-        book = CalamineWorkbook.from_path(path)
+        if zipfile.is_zipfile(content):
+            check_members(path, zipfile.ZipFile(content))
+        content.seek(0)
+        book = CalamineWorkbook.from_filelike(content)
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in visible}
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -131,6 +111,10 @@ def _read_workbook(path: Path) -> Dataset:
             "Save the one that you mean as a file of its own."
         )
     rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
-    header = find_header([list(map(cell_text, row)) for row in rows[:SAMPLE_ROWS]], str(path))
-    frame = pd.DataFrame(rows[header.start :], columns=range(len(header.names))).infer_objects()
-    return from_sheet(frame, header, str(path), np.arange(header.start, len(rows)) + 1)
+    sample = [list(map(cell_text, row)) for row in rows[:SAMPLE_ROWS]]
+    header = find_header(sample, str(path), hints)
+    frame = pd.DataFrame(rows[header.start :], columns=range(len(sample[0]))).infer_objects()
+    if frame.iloc[:, len(header.names) :].ne("").any(axis=None):
+        # A last column that is empty at the top is a column all the same.
+        header = replace(header, names=numbered_names(frame.shape[1]))
+    return from_sheet(frame, header, str(path), hints, set(hints.dialect.decimal or ()))

@@ -20,10 +20,8 @@ from fanin.hardware.pipeline import Pipeline, schedule
 from fanin.hardware.stream import Stream
 from fanin.hardware.testbench import make_testbench, to_hex
 from fanin.hardware.text import render
-from fanin.hardware.vectors import DEFAULT_COUNT, checking_rows, stack
+from fanin.hardware.vectors import DEFAULT_COUNT, checking_rows, some_rows, stack
 from fanin.hardware.verilog import write_verilog
-
-REAL_ROWS = 400
 
 
 def make_design(
@@ -45,15 +43,16 @@ def make_design(
         stream = Stream(core, style.axi_width and int(style.axi_width))
         report["stream"] = stream.describe()
         rtl |= stream.verilog()
-    real = real[:: -(-len(real) // REAL_ROWS) or 1]
+    real = some_rows(real)
     bench = make_testbench(circuit, core, stack(checking_rows(circuit, real, DEFAULT_COUNT)))
     files = {
         **{f"rtl/{name}": text.encode() for name, text in rtl.items()},
         **{f"sim/{name}": content for name, content in bench.files.items()},
-        REAL_ROWS_FILE: to_hex(real, [word.width for word in circuit.inputs]),
         "vivado.tcl": vivado_script(*outermost(report)),
         "model.npz": model_bytes(model),
     }
+    if len(real):
+        files[REAL_ROWS_FILE] = to_hex(real, [word.width for word in circuit.inputs])
     return files, report
 
 

@@ -23,6 +23,8 @@ def has_facts(report: dict[str, Any], kinds: Mapping[str, type]) -> bool:
 
 
 class DesignFolder(OutputFolder):
+    mark = "model.npz"
+
     def check_replaceable(self) -> None:
         super().check_replaceable()
         # Anything in rtl/*.v would become part of the new design.

@@ -22,6 +22,8 @@ class Style:
     # An AXI4-Stream wrapper that takes a row a beat, or beats of `axi_width` bits.
     axi: bool = False
     axi_width: int | None = None
+    # Whether the testbench may hold real rows, which may be private.
+    keep_rows: bool = False
 
     def __post_init__(self) -> None:
         check_prefix(self.name)

@@ -9,6 +9,11 @@ from fanin.circuit.graph import AtLeast, Bit, Circuit, OneOf
 from fanin.data.fields import word_range
 
 DEFAULT_COUNT = 1000
+_REAL_ROWS = 400
+
+
+def some_rows(real: Array) -> Array:
+    return real[:: -(-len(real) // _REAL_ROWS) or 1]
 
 
 def checking_rows(circuit: Circuit, real: Array, count: int, seed: int = 0) -> dict[str, Array]:

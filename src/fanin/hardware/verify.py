@@ -1,14 +1,17 @@
 """Simulating the Verilog in a design folder against the Python model beside it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from fanin import limits, progress
+from fanin.arrays import Array
 from fanin.circuit.model_file import load_model
+from fanin.data.encoder import Encoder
 from fanin.data.port import Port
 from fanin.data.read import read_file
+from fanin.data.schema import Dialect, Hints
 from fanin.errors import FaninError
 from fanin.hardware.design import describe_ports
 from fanin.hardware.folder import DesignFolder
@@ -35,9 +38,11 @@ class Verification:
     stream_rows: int = 0
     # Rows of readings, of several widths, that went through the wrapper with named ports.
     named_port_rows: int = 0
+    # Column name to its values in the user's file that did not fit their word.
+    saturated: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items())
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items() if count)
         stream = f"; {self.stream_rows:,} also through the wrapper" if self.stream_rows else ""
         named = "; the named ports saturate as Python does" if self.named_port_rows else ""
         return (
@@ -47,10 +52,20 @@ class Verification:
 
 
 def verify_rtl(
-    design: DesignFolder, data: str | Path | None, vectors: int, simulator: str | None
+    design: DesignFolder, real: Array | None, vectors: int, simulator: str | None
 ) -> Verification:
+    """`real` rows of words stand in for those that the design keeps."""
     limits.check("Vectors", vectors, limits.VECTORS, "Ask for fewer.")
-    return _verify(design, None, data, vectors, simulator)
+    return _verify(design, None, real, vectors, simulator)
+
+
+def verify_on_file(
+    design: DesignFolder, path: Path, dialect: Dialect, vectors: int, simulator: str | None
+) -> Verification:
+    port = load_model(design.path).port
+    hints = Hints(dialect, port.schema, keep_empty_rows=port.takes_empty_rows)
+    rows = Encoder(port, read_file(path, hints).table)
+    return replace(verify_rtl(design, rows.words(), vectors, simulator), saturated=rows.saturated)
 
 
 def verify_netlist(design: DesignFolder, netlist: bytes) -> Verification:
@@ -61,7 +76,7 @@ def verify_netlist(design: DesignFolder, netlist: bytes) -> Verification:
 def _verify(
     design: DesignFolder,
     netlist: Mapping[str, bytes] | None,
-    data: str | Path | None,
+    real: Array | None,
     vectors: int,
     simulator: str | None,
 ) -> Verification:
@@ -71,11 +86,7 @@ def _verify(
         raise MismatchError(
             f"In {design.path}, report.json and model.npz describe different ports. Build it again."
         )
-    if data is None:
-        real = design.real_rows(circuit)
-    else:
-        real = port.encode(read_file(Path(data), port.category_names).table)
-    rows = checking_rows(circuit, real, vectors)
+    rows = checking_rows(circuit, design.real_rows(circuit) if real is None else real, vectors)
     words = stack(rows)
     wanted, simulator = simulator, choose_simulator(simulator, len(words) * report["luts"])
     stages = report["latency"], report["sums_stage"]

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fanin.arrays import Array
 from fanin.circuit.model import Classes
+from fanin.data.encoder import Encoder
 from fanin.data.infer import formats_for
 from fanin.files import write_files
 from fanin.hardware.families import choose_family
@@ -22,16 +23,17 @@ from fanin.learning.rules import Rule
 from fanin.networks.model import NetworkModel, network_bytes
 from fanin.networks.network import Layer
 from fanin.seeds import seed_from
-from fanin.training.arguments import Targets, training_data
+from fanin.training.arguments import Targets, training_data, warn
+from fanin.training.doubts import find_doubts
 from fanin.training.estimators import CircuitClassifier, CircuitRegressor, Estimator
-from fanin.training.examples import Examples
-from fanin.training.rows import Rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 class _NetworkEstimator(Estimator):
+    model_: NetworkModel
+
     def __init__(
         self,
         hidden: Any = None,
@@ -102,7 +104,9 @@ class _NetworkEstimator(Estimator):
         """
         data = self._data(X, least_rows=1)
         model = replace(self.model_, port=formats_for(self.model_.port, data, formats))
-        fitted = to_hardware(model, model.port.encode(data), bits, choose_family(family, None))
+        fitted = to_hardware(
+            model, Encoder(model.port, data).words(), bits, choose_family(family, None)
+        )
         kind = CircuitClassifier if isinstance(model.output, Classes) else CircuitRegressor
         return kind().adopt(fitted, list(getattr(self, "feature_names_in_", ())))
 
@@ -120,25 +124,24 @@ class _NetworkEstimator(Estimator):
         return plots.learning_curve(self.loss_curve_, self.validation_curve_)
 
     def _inputs(self, X: Any) -> Array:
-        data = self._data(X)
-        return self.model_.inputs(data)
+        return self._run(X, lambda rows: self.model_.inputs(rows.values()))
 
-    def _fit(self, X: Any, targets: Targets, validation: tuple[Any, Any] | None) -> Self:
+    def _fit(self, X: Any, targets: Targets, validation: Any, groups: Any) -> Self:
         wishes = self.get_params(deep=False)
         recipe = Recipe(seed=seed_from(wishes.pop("random_state")), **wishes)
-        data, port, target, weight = training_data(X, targets)
-        rows = Rows(port.values(data), target, weight)
+        examples, names = training_data(X, targets, None, groups, Encoder.values)
         scores: dict[int, float] = {}
 
         def watch(epoch: int, model: NetworkModel) -> None:
             assert validation is not None
             scores[epoch] = type(self)().adopt(model).score(*validation)
 
-        examples = Examples(port, rows, targets.classes, targets.name)
         model, run = fit_network(examples, recipe, watch if validation else None)
         self.loss_curve_, self.validation_curve_ = run.losses, scores
         self.n_iter_, self.converged_, self.rate_ = run.epochs, run.converged, run.rate
-        return self.adopt(model, data.names)
+        self.doubts_ = find_doubts(examples, model.predict_values, {})
+        warn(self.doubts_)
+        return self.adopt(model, names)
 
 
 class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[misc]
@@ -170,18 +173,20 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
     layers : each has (units, fan-in) `sources` and `weights`, a `bias`, `gain` and `activation`.
     loss_curve_ : the mean squared error in each epoch.
     validation_curve_ : epoch to score, if `fit` was given `validation=(X, y)`. It steers nothing.
+    doubts_ : any reasons, seen on the training rows, not to believe the result.
     n_iter_, converged_, rate_ : the epochs run, whether `tolerance` was met, and the rate used.
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None, groups: Any = None
+    ) -> Self:
         targets = Targets.of_classes(y, sample_weight, None)
-        self._fit(X, targets, validation)
+        self._fit(X, targets, validation, groups)
         self.classes_ = np.asarray(targets.labels)
         return self
 
-    def predict(self, X: Any) -> Array:
-        inputs = self._inputs(X)
-        return np.asarray(self.classes_[self.model_.answers(inputs)])
+    def predict(self, X: Any, keep_going: bool = False) -> Array:
+        return self._run(X, lambda rows: self.classes_[self.model_.predict(rows)], keep_going)
 
     def decision_function(self, X: Any) -> Array:
         """The last layer before its activation. With two classes, the second's lead."""
@@ -197,12 +202,13 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
 class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
     """A layered network with a linear output. `NetworkClassifier` describes the parameters."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
-        return self._fit(X, Targets.of_numbers(y, sample_weight), validation)
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None, groups: Any = None
+    ) -> Self:
+        return self._fit(X, Targets.of_numbers(y, sample_weight), validation, groups)
 
-    def predict(self, X: Any) -> Array:
-        inputs = self._inputs(X)
-        return self.model_.answers(inputs)
+    def predict(self, X: Any, keep_going: bool = False) -> Array:
+        return self._run(X, lambda rows: self.model_.predict(rows), keep_going)
 
 
 def estimator_of(model: NetworkModel) -> NetworkClassifier | NetworkRegressor:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,9 +18,11 @@ from fanin.networks.features import features, standard_scaling
 from fanin.networks.model import NetworkModel, Scaled
 from fanin.networks.network import Network
 from fanin.networks.trees import buffered, check_limit
+from fanin.networks.warps import choose_warps, warped
 from fanin.networks.wiring import SAMPLE_ROWS, Shape
 from fanin.training.examples import Examples
-from fanin.training.rows import canonical
+from fanin.training.rows import Rows, canonical
+from fanin.training.split import split
 
 _HIDDEN = 64
 # From wider first weights, the guided rules stall in local minima more often.
@@ -28,8 +30,11 @@ WIDEST_START: dict[type, float] = {rules.GGBP: 0.5, rules.LGBP: 1.0, rules.WPLGB
 # Rows to present by default: to most rules, and to those that try each weight in turn.
 _PRESENTATIONS, _COSTLY_PRESENTATIONS = 200_000, 15_000
 # Shorter runs are tried only if a fifth of the rows can judge them, and the default is long.
-_ROWS_TO_JUDGE, _LONG_RUN = 100, 32
+_JUDGING_SHARE, _ROWS_TO_JUDGE, _LONG_RUN = 0.2, 100, 32
 _FEWEST_EPOCHS, _MOST_EPOCHS, _EPOCHS_BY_EPOCH = 5, 2000, 300
+
+# A network's inputs, its targets, and the rows' weights.
+_Lesson: TypeAlias = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)
@@ -81,28 +86,35 @@ class Recipe:
 def fit_network(
     examples: Examples, recipe: Recipe, watch: Callable[[int, NetworkModel], None] | None = None
 ) -> tuple[NetworkModel, Run]:
-    """The rows of `examples` hold values, as `Port.values` gives them, instead of words."""
+    """The rows of `examples` hold values, as `Encoder.values` gives them, instead of words."""
     examples.check_learnable()
     rows, _ = canonical(examples.rows)
     x, rng = features(examples.port, rows.words), np.random.default_rng(recipe.seed)
+    warps = choose_warps(x, rows.target if examples.classes is None else None)
+    x = warped(x, warps)
     rule, output_activation = rules.rule_named(recipe.rule), "logistic"
     output: Classes | Scaled
     if examples.classes is None:
         (offset,), (scale,) = standard_scaling(rows.target[:, None])
-        output, targets = (
-            Scaled(offset, 1 / scale if scale else 0.0),
-            (rows.target - offset) * scale,
-        )
+        output = Scaled(offset, 1 / scale if scale else 0.0)
         output_activation, rule = "linear", _for_regression(rule, isinstance(recipe.rule, str))
     else:
         output = Classes(examples.classes, 1.0)
-        targets = np.eye(len(examples.classes))[rows.target, len(examples.classes) == 2 :]
         if isinstance(rule, rules.Perceptron):
             output_activation = "threshold"
-    targets = targets.reshape(len(x), -1)
+
+    def targets_of(own: Rows) -> Array:
+        if examples.classes is None:
+            return np.asarray((own.target[:, None] - offset) * scale)
+        return np.eye(len(examples.classes))[own.target, len(examples.classes) == 2 :]
+
+    def lesson(own: Rows) -> _Lesson:
+        return warped(features(examples.port, own.words), warps), targets_of(own), own.weight
+
+    targets = targets_of(rows)
 
     def model_of(network: Network) -> NetworkModel:
-        return NetworkModel(examples.port, network, output, examples.label)
+        return NetworkModel(examples.port, network, output, examples.label, warps)
 
     # Bounded units keep a stray row from giving a wild value, and learn logic more surely.
     bounded = examples.classes is None or len(np.unique(x[:256])) <= 2
@@ -114,8 +126,12 @@ def fit_network(
     network = init.apply(network, x, targets, rng)
     learn = partial(train, network, rule=rule, precision=recipe.precision, random_state=rng)
     epochs = _default_epochs(rule, len(x)) if recipe.epochs is None else recipe.epochs
-    if recipe.epochs is None and not recipe.tolerance:
-        epochs = _shortened(epochs, learn, x, targets, rows.weight, examples.classes is not None)
+    judged = len(x) >= _ROWS_TO_JUDGE or examples.validation is not None
+    if recipe.epochs is None and not recipe.tolerance and judged and epochs >= _LONG_RUN:
+        parts = split(examples, np.random.default_rng(recipe.seed), _JUDGING_SHARE)
+        if parts.held is not None:
+            classifies = examples.classes is not None
+            epochs = _shortened(epochs, learn, lesson(parts.train), lesson(parts.held), classifies)
     with progress.step("Training the network", epochs) as advance:
         seen = 0
 
@@ -157,26 +173,18 @@ def _default_epochs(rule: rules.Rule, rows: int) -> int:
 
 
 def _shortened(
-    epochs: int,
-    learn: Callable[..., Run],
-    x: Array,
-    targets: Array,
-    weight: Array,
-    classifies: bool,
+    epochs: int, learn: Callable[..., Run], rest: _Lesson, held: _Lesson, classifies: bool
 ) -> int:
     """Fewer epochs, if that does better on rows held out. Few noisy rows soon overfit."""
-    if len(x) < _ROWS_TO_JUDGE or epochs < _LONG_RUN:
-        return epochs
-    held, rest = np.s_[: len(x) // 5], np.s_[len(x) // 5 :]
+    x, targets, weight = held
 
     def losses(count: int) -> Array:
-        network = learn(x[rest], targets[rest], epochs=count, weight=weight[rest]).network
-        outputs = network.outputs(x[held])
+        outputs = learn(rest[0], rest[1], epochs=count, weight=rest[2]).network.outputs(x)
         if not classifies:
-            return np.asarray(weight[held] * (outputs - targets[held])[:, 0] ** 2)
+            return np.asarray(weight * (outputs - targets)[:, 0] ** 2)
         if outputs.shape[1] == 1:
-            return np.asarray(weight[held] * (np.abs(outputs - targets[held])[:, 0] > 0.5))
-        return np.asarray(weight[held] * (outputs.argmax(axis=1) != targets[held].argmax(axis=1)))
+            return np.asarray(weight * (np.abs(outputs - targets)[:, 0] > 0.5))
+        return np.asarray(weight * (outputs.argmax(axis=1) != targets.argmax(axis=1)))
 
     with progress.step("Choosing how long to train"):
         best, count = losses(epochs), epochs

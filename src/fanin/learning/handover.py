@@ -17,7 +17,8 @@ from fanin.networks.quantise import check_bits, quantise
 from fanin.report.metrics import headline, measure
 from fanin.training.examples import Fitted
 from fanin.training.job import Job
-from fanin.training.rows import Rows, canonical, hold_out
+from fanin.training.rows import Rows
+from fanin.training.split import split
 
 
 def build_network(
@@ -27,17 +28,20 @@ def build_network(
     check_bits(bits)
     examples = job.examples
 
-    def trained(rows: Rows) -> NetworkModel:
-        values = replace(rows, words=examples.port.values_of(rows.words))
-        return fit_network(replace(examples, rows=values), recipe)[0]
+    def as_values(rows: Rows) -> Rows:
+        return replace(rows, words=examples.port.values_of(rows.words))
 
-    rng, held_out = np.random.default_rng(recipe.seed), None
-    network = trained(examples.rows)
+    parts = split(examples, np.random.default_rng(recipe.seed))
+    validation = examples.validation and as_values(examples.validation)
+    whole = replace(examples, rows=as_values(examples.rows), validation=validation)
+    network, run = fit_network(whole, recipe)
     fitted = to_hardware(network, examples.rows.words, bits, family, budget)
-    rest, held = hold_out(*canonical(examples.rows), examples.classes is not None, rng)
-    if held is not None:
-        twin = quantise(trained(rest), rest.words, bits, family.name)
-        held_out = measure(twin, held.target, twin.predict_words(held.words))
+    twin = fitted.model
+    if parts.held is not None and validation is None:
+        rest = replace(whole, rows=as_values(parts.train), groups=None)
+        twin_network = fit_network(rest, replace(recipe, epochs=run.epochs))[0]
+        twin = quantise(twin_network, parts.train.words, bits, family.name)
+    held_out = parts.scores(twin.predict_words)
     training = {"rows": len(examples.rows), "seed": recipe.seed}
     facts = fitted.facts | examples.facts | {"training": training, "held_out": held_out}
     return with_accuracy_lost(replace(fitted, facts=facts), network, job)
@@ -70,6 +74,7 @@ def with_accuracy_lost(fitted: Fitted, network: NetworkModel, job: Job) -> Fitte
         "after": fitted.model.predict_words(rows.words),
     }
     scores: dict[str, Any] = {
-        name: headline(measure(fitted.model, rows.target, own)) for name, own in answers.items()
+        name: headline(measure(job.examples.classes, rows.target, own))
+        for name, own in answers.items()
     }
     return replace(fitted, facts=fitted.facts | {"conversion": scores | {"rows": kind}})

@@ -8,6 +8,7 @@ import numpy as np
 
 from fanin.archive import untagged
 from fanin.arrays import Array
+from fanin.data.schema import Schema
 
 # Odd, so that multiplying by it can be undone. It spreads codes 0, 1, 2, ... over all symbols.
 _SPREAD = 0x9E3779B97F4A7C15
@@ -58,6 +59,11 @@ class Records:
             0 < c.groups * bits < 63 and len(c.values) <= 1 << c.groups * bits for c in self.columns
         )
         return all(sound) and sum(column.groups for column in self.columns) == groups
+
+    @property
+    def schema(self) -> Schema:
+        names, values = zip(*((c.name, c.values) for c in self.columns), strict=True)
+        return Schema(names, values, self.named, len(names), {len(names): range(len(names))})
 
     def split(self, symbols: Array) -> Sequence[Array]:
         return np.split(symbols, np.cumsum([column.groups for column in self.columns[:-1]]), axis=1)

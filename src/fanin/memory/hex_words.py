@@ -1,4 +1,4 @@
-"""Storing and recalling a file of hex words, one a line."""
+"""Storing and recalling a file of hex words, as $readmemh reads it."""
 
 import re
 from pathlib import Path
@@ -8,8 +8,7 @@ import numpy as np
 
 from fanin import limits
 from fanin.arrays import Array
-from fanin.data.delimited import as_utf8
-from fanin.data.read import check_file
+from fanin.data.content import as_utf8, open_file
 from fanin.errors import FaninError
 from fanin.memory.coding import HexWords
 from fanin.memory.diluted import DilutedMemory
@@ -23,18 +22,22 @@ _DIGIT[list(b"0123456789abcdef")] = range(16)
 
 def read_hex(path: Path) -> list[str]:
     """Words in lower case, without comments, prefixes and underscores. ? is an unknown digit."""
-    check_file(path)
+    with open_file(path)[0] as content:
+        text = as_utf8(content, path).decode().lower()
+    # A comment leaves its line ends behind, so that lines keep their numbers.
+    text = re.sub(r"(?s:/\*.*?\*/)|(//|#).*", lambda m: " " + "\n" * m[0].count("\n"), text)
     words = []
-    for number, line in enumerate(as_utf8(path).decode().splitlines(), 1):
-        word = re.sub(r"(//|#).*|[_ \t\ufeff]", "", line).lower()
-        # With unknown digits as x, "0x1f" could be four of them; it is read as a prefix.
-        word = word.removeprefix("0x").replace("x", "?")
-        if not re.fullmatch(r"[0-9a-f?]*", word):
-            raise FaninError(
-                f"{path}, line {number}: {line.strip()[:40]!r} is not a hex word. Give one a line, "
-                "with ? for an unknown digit; or give records of two or more columns."
-            )
-        words += [word] * bool(word)
+    for number, line in enumerate(text.splitlines(), 1):
+        # An associative memory has no use for addresses.
+        for given in (cell for cell in line.split() if not re.fullmatch(r"@[0-9a-f_]+", cell)):
+            # With unknown digits as x, "0x1f" could be four of them; it is read as a prefix.
+            word = re.sub("[_\ufeff]", "", given).removeprefix("0x").replace("x", "?")
+            if not re.fullmatch(r"[0-9a-f?]+", word):
+                raise FaninError(
+                    f"{path}, line {number}: {given[:40]!r} is not a hex word. Give hex digits, "
+                    "with ? for an unknown one; or give records of two or more columns."
+                )
+            words.append(word)
     return words
 
 

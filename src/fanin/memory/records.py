@@ -20,6 +20,7 @@ from fanin.memory.shapes import roomy_bits, roomy_memory
 
 # In place of a code.
 _NEVER_STORED, _BLANK = -1, -2
+_EXTRAS = ("status", "distance")
 _USUAL_WRONG, _MOST_SEARCHES = 2, 50_000
 
 
@@ -39,7 +40,8 @@ def store_records(
         if "" in text.values:
             problem = "the cell is empty, and only whole records can be stored. Fill it in."
             raise table.refuse(index, text.codes == text.values.index(""), problem)
-        codes = match_words(text.values, column.values, table.decimal_mark)
+        known = {value: code for code, value in enumerate(column.values)}
+        codes = np.array([known.get(value, -1) for value in text.values])
         new = np.flatnonzero(codes < 0)
         codes[new] = len(column.values) + np.arange(len(new))
         column = replace(column, values=column.values + tuple(text.values[n] for n in new))
@@ -85,7 +87,7 @@ def recall_records(
         for text, column, own in zip(cells, coding.columns, answers.T, strict=True)
     ]
     names = [column.name for column in coding.columns]
-    extras = [name + "_" * (name in names) for name in ("status", "distance")]
+    extras = [name + "_" * (name in names) for name in _EXTRAS]
     return [
         names + extras,
         *np.column_stack([*shown, status, np.where(lost, "", distance.astype(str))]).tolist(),
@@ -156,14 +158,17 @@ def _memory_for(table: Dataset, bits: int | None, room: int) -> DilutedMemory:
 
 def _locate(coding: Records, table: Dataset) -> list[int | None]:
     """For each field, its column in `table`, if it has one."""
-    names = [column.name for column in coding.columns]
-    if coding.named and table.has_header:
-        found = list(map(table.spellings.find, names))
-        if any(index is not None for index in found):
-            return found
-    elif len(table.names) == len(names):
-        return list(range(len(names)))
-    raise FaninError(
-        f"{table.source} does not have the memory's columns. Give it a header with some of "
-        f"{listing(names, 20)}."
-    )
+    schema = coding.schema
+    places = schema.places(table.names, table.has_header)
+    # The answers of one recall may be the probes of the next.
+    others = [
+        name
+        for index, name in enumerate(table.names)
+        if index not in places and name.rstrip("_") not in _EXTRAS and name != "unnamed0"
+    ]
+    if others or places.count(None) == len(places):
+        raise FaninError(
+            f"{table.source} has {listing(others or table.names, 4)}, but the memory's columns are "
+            f"{listing(schema.names, 20)}. Give a header with only those names."
+        )
+    return places

@@ -21,8 +21,8 @@ def feature_count(port: Port) -> int:
 
 
 def features(port: Port, values: Array) -> Array:
-    """`values` are as `Port.values` gives them."""
-    if not (port.flags or port.category_names):
+    """`values` are as `Encoder.values` gives them."""
+    if not (port.flags or port.has_categories):
         return values
     columns = []
     for index, field in enumerate(port.fields):

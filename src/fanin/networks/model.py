@@ -11,11 +11,12 @@ from fanin.archive import FileKind, Members, checked, tagged, unpack, untagged
 from fanin.arrays import Array
 from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import MODEL_FILE, model_path
-from fanin.data.dataset import Dataset
+from fanin.data.encoder import Encoder
 from fanin.data.port import Port
 from fanin.errors import FaninError
 from fanin.networks.features import feature_count, features
 from fanin.networks.network import Layer, Network
+from fanin.networks.warps import Warp, warped
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class NetworkModel:
     network: Network
     output: Classes | Scaled
     label: str
+    warps: tuple[Warp, ...] = ()
 
     def __post_init__(self) -> None:
         inputs, *_, outputs = self.network.sizes
@@ -41,18 +43,23 @@ class NetworkModel:
             fits = len(self.output.names) == max(outputs, 2)
         else:
             fits = math.isfinite(self.output.offset + self.output.scale)
+        fits &= all(0 <= w.index < inputs and math.isfinite(w.centre) for w in self.warps)
         if not fits or inputs != feature_count(self.port):
             raise FaninError("the network does not match the model's inputs and output")
 
-    def inputs(self, data: Dataset) -> Array:
-        return features(self.port, self.port.values(data))
+    def inputs(self, values: Array) -> Array:
+        """What the network reads, for rows as `Encoder.values` gives them."""
+        return warped(features(self.port, values), self.warps)
 
     def word_inputs(self, words: Array) -> Array:
-        return features(self.port, self.port.values_of(words))
+        return self.inputs(self.port.values_of(words))
 
-    def predict(self, data: Dataset, jobs: int | None = None) -> Array:
+    def predict(self, rows: Encoder, jobs: int | None = None) -> Array:
         """Each row's class index, or its value. BLAS chooses the threads."""
-        return self.answers(self.inputs(data))
+        return self.predict_values(rows.values())
+
+    def predict_values(self, values: Array) -> Array:
+        return self.answers(self.inputs(values))
 
     def answers(self, inputs: Array) -> Array:
         if isinstance(self.output, Classes):
@@ -95,10 +102,12 @@ def _build(header: dict[str, Any], members: Members) -> NetworkModel:
         network=Network(members("offset"), members("scale"), layers),
         output=untagged(Classes | Scaled, header["output"]),
         label=checked(str, header["label"]),
+        warps=checked(tuple[Warp, ...], header.get("warps", [])),
     )
 
 
-NETWORK_FILE = FileKind("fanin-network", 1, _build)
+# Version 2 adds the warps.
+NETWORK_FILE = FileKind("fanin-network", 2, _build)
 
 
 def network_bytes(model: NetworkModel) -> bytes:
@@ -107,6 +116,7 @@ def network_bytes(model: NetworkModel) -> bytes:
         "label": model.label,
         "port": asdict(model.port),
         "output": tagged(model.output),
+        "warps": list(map(asdict, model.warps)),
         "layers": [vars(_LayerHeader(x.activation, float(x.gain), x.collects)) for x in layers],
     }
     members = {"offset": network.offset, "scale": network.scale}

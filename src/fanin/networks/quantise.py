@@ -1,6 +1,7 @@
 """A network as a Circuit, with weights and hidden values of a few bits each."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 
@@ -9,11 +10,12 @@ import numpy as np
 from fanin.arrays import Array
 from fanin.circuit import graph
 from fanin.circuit.model import Classes, Model, Quantity, input_nodes
-from fanin.data.fields import word_range
+from fanin.data.fields import width_for, word_range
 from fanin.data.port import Port
 from fanin.errors import FaninError
 from fanin.networks.model import NetworkModel, Scaled
 from fanin.networks.network import ACTIVATIONS, Layer, Network
+from fanin.networks.warps import Warp, input_fences
 
 LEAST_BITS, MOST_BITS = 2, graph.MOST_LOOKUP_BITS
 _SAMPLE_ROWS = 8192
@@ -69,7 +71,11 @@ def quantise(model: NetworkModel, words: Array, bits: int, family: str) -> Model
     words = words[:: -(-len(words) // _SAMPLE_ROWS)]
     network, builder = _collapsed(model.network), _Builder(model.port, int(bits))
     inputs = model.word_inputs(words)
-    signals = builder.inputs(words, network)
+    # One wild row would set every range. In the hardware it saturates.
+    low, high = input_fences(inputs)
+    if (tame := ~((inputs < low) | (inputs > high)).any(axis=1)).mean() > 0.5:
+        words, inputs = words[tame], inputs[tame]
+    signals = builder.inputs(words, network, {warp.index: warp for warp in model.warps})
     *hidden, (weights, last, sums) = (
         (layer.matrix(size).toarray(), layer, sums)
         for layer, size, (sums, _) in zip(
@@ -119,14 +125,15 @@ class _Builder:
         for node in input_nodes(port):
             self._add(node)
 
-    def inputs(self, words: Array, network: Network) -> list[_Signal]:
+    def inputs(self, words: Array, network: Network, warps: Mapping[int, Warp]) -> list[_Signal]:
         signals: list[_Signal] = []
         for index, field in enumerate(self.port.fields):
             flag, column = self.port.flags.get(index), words[:, index].astype(float)
             if flag is not None:
                 column[words[:, flag] == 1] = np.nan
             if field.categories is None:
-                signals.append(self._number(index, flag, column, network.offset[len(signals)]))
+                offset, warp = network.offset[len(signals)], warps.get(len(signals))
+                signals.append(self._number(index, flag, column, offset, warp))
             for category in range(len(field.categories or ())):
                 node = self._add(graph.OneOf(index, (category,)))
                 if flag is not None:
@@ -137,18 +144,41 @@ class _Builder:
         scales = network.scale.tolist()
         return [replace(s, worth=s.worth * scale) for s, scale in zip(signals, scales, strict=True)]
 
-    def _number(self, index: int, flag: int | None, column: Array, offset: float) -> _Signal:
+    def _number(
+        self, index: int, flag: int | None, column: Array, offset: float, warp: Warp | None
+    ) -> _Signal:
         node, word = index, self.port.formats[index]
         if flag is not None:
-            fill = int(np.clip(round(math.ldexp(offset, word.frac_bits)), *word.range))
+            usual = warp.inverse(offset) if warp else offset
+            fill = int(np.clip(round(math.ldexp(usual, word.frac_bits)), *word.range))
             node = self._add(graph.Unless(index, flag, fill))
             column = np.nan_to_num(column, nan=fill)
+        signal = _Signal(node, column, 2.0**-word.frac_bits)
+        signal = self._warped(signal, warp, word.frac_bits) if warp else signal
         # Low bits go while 2**bits steps still span eight deviations. High bits all stay.
-        shift = math.frexp(float(column.std()))[1] - 1 - max(self.bits - 3, 1)
-        shift = min(max(shift, 0), word.width - 1)
-        if shift:
-            node = self._add(graph.Rescale(node, shift, word.width - shift, word.signed))
-        return _Signal(node, column // 2**shift, 2.0 ** (shift - word.frac_bits))
+        low, high = self._ranges[signal.node]
+        width = width_for(low, high)
+        shift = math.frexp(float(signal.words.std()))[1] - 1 - max(self.bits - 3, 1)
+        shift = min(max(shift, 0), width - 1)
+        return self._rescaled(signal, shift, width - shift, low < 0) if shift else signal
+
+    def _warped(self, signal: _Signal, warp: Warp, frac_bits: int) -> _Signal:
+        centre = int(np.clip(round(math.ldexp(warp.centre, frac_bits)), *self._ranges[signal.node]))
+        if centre:
+            node = self._add(graph.Dot((signal.node,), (1,), -centre))
+            signal = _Signal(node, signal.words - centre, signal.worth)
+        # Each term is a word that saturates at its knee, where it counts 2**top.
+        top = self.bits if warp.terms == 1 else max(self.bits - 3, 2)
+        knees = [min(max(exponent + frac_bits, 0), 60) for exponent in warp.exponents]
+        terms = [self._rescaled(signal, max(k - top, 0), min(k, top) + 1, True) for k in knees]
+        weights = [1 << max(top - knee, 0) for knee in knees]
+        node = self._add(graph.Dot(tuple(term.node for term in terms), tuple(weights)))
+        return _Signal(node, np.column_stack([t.words for t in terms]) @ weights, 2.0**-top)
+
+    def _rescaled(self, signal: _Signal, shift: int, width: int, signed: bool) -> _Signal:
+        node = self._add(graph.Rescale(signal.node, shift, width, signed))
+        words = np.clip(signal.words // 2**shift, *word_range(width, signed))
+        return _Signal(node, words, signal.worth * 2.0**shift)
 
     def hidden(
         self, signals: list[_Signal], weights: Array, sums: Array, activation: str

@@ -1,12 +1,12 @@
 """How good some predictions are, in the form that report.json stores."""
 
 import sys
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 
 from fanin.arrays import Array
-from fanin.circuit.model import Classes, Model
 
 # Up to this many classes, `mistakes` is the whole confusion matrix but for its diagonal.
 MATRIX_CLASSES = 32
@@ -16,17 +16,22 @@ _RESIDUAL_BINS = 41
 _SCATTER_BINS = 36
 
 
-def measure(model: Model, truth: Array, predicted: Array) -> dict[str, Any]:
-    """Every row counts once. A class index of -1 in `truth` is a class that the model lacks."""
-    if isinstance(model.output, Classes):
-        classes = len(model.output.names)
-        rows = np.bincount(truth[truth >= 0], minlength=classes).tolist()
-        right = np.bincount(truth[truth == predicted], minlength=classes).tolist()
+def measure(names: Sized | None, truth: Array, predicted: Array) -> dict[str, Any]:
+    """`names` are the classes, or None for a quantity. Every row counts once.
+
+    A class index of -1 in `truth` is a class that the model lacks.
+    """
+    if names is not None:
+        classes, hits = len(names), truth == predicted
+        rows = np.bincount(truth[truth >= 0], minlength=classes)
+        right = np.bincount(truth[hits], minlength=classes)
+        recall = right / np.maximum(rows, 1)
         return {
             "rows": len(truth),
-            "accuracy": sum(right) / len(truth),
-            "class_rows": rows,
-            "recall": [r / n if n else None for r, n in zip(right, rows, strict=True)],
+            "independent_rows": independent_rows(hits - recall[truth] * (truth >= 0)),
+            "accuracy": float(hits.mean()),
+            "class_rows": rows.tolist(),
+            "recall": [r if n else None for r, n in zip(recall.tolist(), rows, strict=True)],
             "mistakes": _mistakes(truth, predicted, classes),
         }
     # Scaled first, so that squares of huge values stay finite.
@@ -35,12 +40,25 @@ def measure(model: Model, truth: Array, predicted: Array) -> dict[str, Any]:
     squared, variance = float(np.mean(errors**2)), float(np.var(truth / scale))
     return {
         "rows": len(truth),
+        "independent_rows": independent_rows(np.abs(errors)),
         "r2": 1 - squared / variance if variance else float(squared == 0),
         "rmse": _unscaled(squared**0.5, scale),
         "mae": _unscaled(np.abs(errors).mean(), scale),
         "residuals": _residuals(errors, scale),
         "scatter": _scatter(truth / scale, predicted / scale, scale),
     }
+
+
+def independent_rows(values: Array) -> int:
+    """How many independent rows say as much as these, of which neighbours may be alike."""
+    start = values[:100_000] - values[:100_000].mean()
+    covariance = np.fft.irfft(np.abs(np.fft.rfft(start, 2 * len(start))) ** 2)[: len(start)]
+    if covariance[0] <= 1e-20:
+        return len(values)
+    likeness = covariance[1:] / covariance[0]
+    # Only up to the first lag at which chance could explain it.
+    clear = np.logical_and.accumulate(likeness > 2 / len(start) ** 0.5)
+    return max(round(len(values) / (1 + 2 * float(likeness[clear].sum()))), 1)
 
 
 def _unscaled(value: float, scale: float) -> float:
@@ -87,6 +105,27 @@ def _count_pairs(first: Array, second: Array, size: int) -> list[list[int]]:
     return list(np.column_stack([pairs // size, pairs % size, rows]).tolist())
 
 
-def headline(metrics: dict[str, Any]) -> float:
+def headline(metrics: Mapping[str, Any]) -> float:
     """Accuracy, or R squared."""
     return float(metrics["accuracy"] if "accuracy" in metrics else metrics["r2"])
+
+
+def shown(metrics: Mapping[str, Any]) -> str:
+    return f"{metrics['accuracy']:.1%}" if "accuracy" in metrics else f"R2 {metrics['r2']:.3f}"
+
+
+def standard_error(metrics: Mapping[str, Any]) -> float:
+    """Of the headline. For R squared it is rough, as it takes errors to be normal."""
+    score = headline(metrics)
+    variance = score * (1 - score) if "accuracy" in metrics else 4 * (1 - score) ** 2
+    return float((variance / metrics["independent_rows"]) ** 0.5)
+
+
+def operating_rates(metrics: Mapping[str, Any], positive: int) -> dict[str, Any]:
+    """For two classes. A rate is None where there are no rows to measure it on."""
+    rejected = metrics["recall"][1 - positive]
+    return {
+        "false_positive_rate": None if rejected is None else round(1 - rejected, 12),
+        "recall": metrics["recall"][positive],
+        "negatives": metrics["class_rows"][1 - positive],
+    }

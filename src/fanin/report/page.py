@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from fanin.report import layout, pictures
-from fanin.report.summary import describe_conversion
+from fanin.report.summary import describe_conversion, describe_held_out
 
 _LONGEST_NAME = 60
 
@@ -53,4 +53,5 @@ def _environment() -> jinja2.Environment:
     }
     environment.globals |= {"layout": layout, "pictures": pictures}
     environment.globals["describe_conversion"] = describe_conversion
+    environment.globals["describe_held_out"] = describe_held_out
     return environment

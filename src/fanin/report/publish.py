@@ -7,8 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fanin.arrays import Array
 from fanin.circuit.model import Model
+from fanin.circuit.model_file import load_model, model_path
 from fanin.errors import FaninError
 from fanin.files import write_files
 from fanin.folder import json_bytes
@@ -24,13 +27,20 @@ _PAGE = "report.html"
 _TRAINING_FACTS = (
     *("budget", "training", "held_out", "test"),
     *("ignored", "image_shape", "operating_point", "network", "conversion"),
+    *("doubts", "wanted"),
 )
 
 
 def write_design(
-    model: Model, folder: DesignFolder, real: Array, facts: Mapping[str, Any], style: Style
+    model: Model, folder: DesignFolder, real: Array | None, facts: Mapping[str, Any], style: Style
 ) -> dict[str, Any]:
-    """Some of the `real` rows of words go into the testbench, and `facts` into the report."""
+    """`facts` go into the report. With `style.keep_rows`, some `real` words go into sim/."""
+    if real is None or not style.keep_rows:
+        real = np.zeros((0, len(model.circuit.inputs)), int)
+    with suppress(FaninError):
+        # The scores of this very model outlive its design.
+        if not facts and load_model(folder.path) == model:
+            facts = stored_facts(folder.path)
     files, report = make_design(model, real, style, facts.get("image_shape"))
     report |= facts
     folder.replace(files | {_PAGE: page_bytes(report), "report.json": json_bytes(report)})
@@ -40,6 +50,17 @@ def write_design(
 def training_facts(report: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a report that holds for every design of its model."""
     return {key: report[key] for key in _TRAINING_FACTS if key in report}
+
+
+def stored_facts(path: Path) -> dict[str, Any]:
+    """The training facts in the report beside a model file, if it has one."""
+    file = model_path(path)
+    folder = DesignFolder(file.parent)
+    # The model is whole without its report.
+    with suppress(FaninError):
+        if file.name == folder.mark and not folder.has_changed(file.name):
+            return training_facts(folder.report())
+    return {}
 
 
 def export_c(model: Model, path: Path, name: str) -> None:

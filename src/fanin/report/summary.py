@@ -11,6 +11,12 @@ from fanin.errors import listing
 from fanin.hardware.synthesis import Synthesis
 
 _MOST_CLASSES_SHOWN = 40
+_HELD_OUT = {
+    "rows": "training rows, before they were used",
+    "runs": "training rows in unbroken runs, before they were used",
+    "groups": "training rows in whole groups, before they were used",
+    "validation": "validation rows",
+}
 
 
 def row(title: str, text: str) -> str:
@@ -22,6 +28,10 @@ def row(title: str, text: str) -> str:
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def warning(doubt: str) -> str:
+    return row("Warning", doubt)
 
 
 def describe_columns(reading: Reading) -> str:
@@ -45,15 +55,16 @@ def _kind(field: Field) -> str:
 
 
 def describe_design(report: Mapping[str, Any]) -> str:
-    lines = []
-    if report.get("held_out"):
-        lines.append(
-            row("Held out", _score(report["held_out"], "training rows, before they were used"))
-        )
+    lines = list(map(warning, report.get("doubts", ())))
+    if held := report.get("held_out"):
+        lines.append(row("Held out", _score(held, describe_held_out(held))))
     elif "held_out" in report:
-        lines.append(row("Held out", "nothing: there are too few rows to spare any"))
-    if "test" in report:
-        lines.append(row("Test", _score(report["test"], "rows")))
+        lines.append(row("Held out", "nothing: there are too few different rows or groups"))
+    if test := report.get("test"):
+        unfit = sum(test.get("saturated", {}).values())
+        lines.append(
+            row("Test", _score(test, "rows") + f"; {unfit:,} saturated values" * (unfit > 0))
+        )
     if (judged := report.get("test") or report.get("held_out")) and "recall" in judged:
         lines.append(row("Recall", _recall(report["classes"], judged["recall"])))
     if change := report.get("conversion"):
@@ -72,6 +83,10 @@ def describe_design(report: Mapping[str, Any]) -> str:
         text = f"{stream['top']} takes a row in {beats} of {stream['beat_width']:,} bits"
         lines.append(row("Stream", f"{text}. Its own area comes on top; fanin synth counts it."))
     return "\n".join(lines)
+
+
+def describe_held_out(metrics: Mapping[str, Any]) -> str:
+    return _HELD_OUT[metrics.get("method", "rows")]
 
 
 def describe_conversion(change: Mapping[str, Any], classifies: bool) -> str:
@@ -112,11 +127,13 @@ def describe_synthesis(result: Synthesis, report: Mapping[str, Any]) -> str:
 
 
 def _operating_point(point: Mapping[str, Any]) -> str:
-    return (
+    text = (
         f"finds {point['recall']:.1%} of {listing([point['positive']])}, with false positives on "
-        f"{point['false_positive_rate']:.2%} of {point['negatives']:,} held-out negatives "
-        f"(wanted: at most {100 * point['wanted']:g}%)"
+        f"{point['false_positive_rate']:.2%} of {point['negatives']:,} held-out negatives"
     )
+    if (test := point.get("test")) and test["negatives"]:
+        text += f" and on {test['false_positive_rate']:.2%} of {test['negatives']:,} test negatives"
+    return f"{text} (wanted: at most {100 * point['wanted']:g}%)"
 
 
 def _score(metrics: Mapping[str, Any], what: str) -> str:

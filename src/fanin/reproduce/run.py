@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -69,5 +68,5 @@ def _rows(data: Source | None) -> tuple[Array, Array, str]:
     examples.check_learnable()
     x = features(examples.port, examples.port.values_of(examples.rows.words))
     if len(x) < 100:
-        raise FaninError(f"{data.data} has {len(x)} rows. Give 100 or more.")
-    return np.nan_to_num(x), examples.rows.target, Path(data.data).name
+        raise FaninError(f"{data.data[0]} has {len(x)} rows. Give 100 or more.")
+    return np.nan_to_num(x), examples.rows.target, data.data[0].name

@@ -3,20 +3,21 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from fanin.data.encoder import Encoder
 from fanin.data.labels import Label
 from fanin.seeds import seed_from
 from fanin.tables.fit import fit
 from fanin.tables.material.user_teacher import adapt_teacher
 from fanin.tables.options import Options
-from fanin.training.arguments import Targets, training_data
+from fanin.training.arguments import Targets, training_data, validation_rows, warn
+from fanin.training.doubts import find_doubts
 from fanin.training.estimators import CircuitClassifier, CircuitEstimator, CircuitRegressor
-from fanin.training.examples import Examples
-from fanin.training.rows import Rows
 from fanin.workers import start_workers
 
 
@@ -50,17 +51,21 @@ class _TableEstimator(CircuitEstimator):
         twin.teacher = self.teacher
         return twin
 
-    def _fit(self, X: Any, targets: Targets, **wishes: Any) -> Self:
+    def _fit(self, X: Any, targets: Targets, groups: Any, validation: Any, **wishes: Any) -> Self:
         wishes |= {"seed": seed_from(self.random_state), "jobs": self.n_jobs, "fan_in": self.fan_in}
         options = Options(self.luts, self.family, self.effort, self.augment, **wishes)
-        data, port, target, weight = training_data(X, targets, self.formats)
         with start_workers(options.jobs) as workers:
-            rows = Rows(port.encode(data, workers), target, weight)
+            encode = partial(Encoder.words, workers=workers)
+            examples, names = training_data(X, targets, self.formats, groups, encode)
+        if validation is not None:
+            examples = examples.validated_by(validation_rows(validation, examples))
         if self.teacher is not None:
-            teacher = adapt_teacher(self.teacher, X, port, targets.classes)
+            teacher = adapt_teacher(self.teacher, X, examples.port, targets.classes)
             options = replace(options, teacher=teacher)
-        examples = Examples(port, rows, targets.classes, targets.name, data.image_shape)
-        return self.adopt(fit(examples, options), data.names)
+        fitted = fit(examples, options)
+        fitted.facts["doubts"] = find_doubts(examples, fitted.model.predict_words, fitted.facts)
+        warn(fitted.facts["doubts"])
+        return self.adopt(fitted, names)
 
 
 class TableClassifier(_TableEstimator, CircuitClassifier):
@@ -80,7 +85,7 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
     teacher : a fitted model or a callable, to label changed copies of the rows for training.
     class_weight : None, "balanced", or a weight for each class.
     false_positive_rate : for two classes, the most negatives to call positive, as a share.
-    positive : the label that counts as positive. By default, the second of `classes_`.
+    positive : the label that counts as positive. By default 1, True, or the rarer class.
     random_state : the same seed gives the same model, at any `n_jobs`.
     n_jobs : threads; -1 is every core.
 
@@ -88,6 +93,7 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
     ----------
     luts_ : the design's area.
     held_out_score_ : accuracy on training rows before they were used, or None with too few rows.
+    doubts_ : any reasons not to believe the result. `fit` also gives them as warnings.
     """
 
     def __init__(
@@ -121,9 +127,13 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
         self.false_positive_rate = false_positive_rate
         self.positive = positive
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
+    ) -> Self:
+        """Rows are held out by `groups`, if given. Or `validation`, a pair (X, y), stands in."""
         targets = Targets.of_classes(y, sample_weight, self.class_weight)
-        self._fit(X, targets, false_positive_rate=self.false_positive_rate, positive=self.positive)
+        wishes = {"false_positive_rate": self.false_positive_rate, "positive": self.positive}
+        self._fit(X, targets, groups, validation, **wishes)
         self.classes_ = np.asarray(targets.labels)
         return self
 
@@ -135,5 +145,7 @@ class TableRegressor(_TableEstimator, CircuitRegressor):
     `held_out_score_` is R squared.
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._fit(X, Targets.of_numbers(y, sample_weight))
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
+    ) -> Self:
+        return self._fit(X, Targets.of_numbers(y, sample_weight), groups, validation)

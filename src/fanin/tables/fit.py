@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from fanin.circuit.model import Classes, Model, Quantity
 from fanin.errors import FaninError
-from fanin.report.metrics import measure
 from fanin.tables.alarm import Alarm
 from fanin.tables.budget import least_area
 from fanin.tables.candidates import list_candidates
@@ -17,19 +16,20 @@ from fanin.tables.options import Options
 from fanin.tables.tasks import Classification, Regression, Task
 from fanin.tables.trainer import Problem, Trainer
 from fanin.training.examples import Examples, Fitted
-from fanin.training.rows import Rows, canonical, hold_out
+from fanin.training.rows import Rows
+from fanin.training.split import split
 from fanin.workers import start_workers
 
 
 def fit(examples: Examples, options: Options) -> Fitted:
     """Train without some held-out rows, score on them, and then let them join for a few sweeps."""
-    rows, counts = canonical(examples.rows)
-    task = _task(examples, rows)
-    _check_request(examples, options, task)
+    _check_request(examples, options, _task(examples, examples.rows))
     rng = np.random.default_rng(options.seed)
     alarm = _alarm(examples, options)
-    share = alarm.held_out_share if alarm else 0.0
-    train, held = hold_out(rows, counts, examples.classes is not None, rng, share)
+    parts = split(examples, rng, alarm.held_out_share if alarm else 0.0)
+    train, held, task = parts.train, parts.held, _task(examples, parts.rows)
+    if alarm:
+        alarm.check_held_out(held)
     family = options.target
     candidates = list_candidates(examples.port, train, examples.classes is not None, family.fan_in)
     problem = Problem(examples.port, task, candidates, family)
@@ -37,15 +37,18 @@ def fit(examples: Examples, options: Options) -> Fitted:
     with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:
         course = Course(problem, options, examples.image_shape, train, held, rng, workers)
         trainer = course.train_network(int(options.luts or course.choose_size()))
-        sharpness, held_out = course.calibrated_sharpness(trainer), None
+        sharpness = course.calibrated_sharpness(trainer)
+
+        def scores() -> dict[str, Any] | None:
+            return parts.scores(_model(examples, trainer, sharpness).predict_words)
+
         if alarm and held is not None:
             # The threshold holds only for this very network, so no refit follows.
             luts = trainer.meet_budget(lambda: alarm.set_threshold(trainer, held))
-        if held is not None:
-            model = _model(examples, trainer, sharpness)
-            held_out = measure(model, held.target, model.predict_words(held.words))
-        if not alarm:
-            luts = course.finish(trainer, rows)
+            held_out = scores()
+        else:
+            before, luts = scores(), course.finish(trainer, parts.rows)
+            held_out = before if examples.validation is None else scores()
     facts: dict[str, Any] = {
         "budget": None if options.luts is None else int(options.luts),
         "training": {
@@ -73,7 +76,7 @@ def _alarm(examples: Examples, options: Options) -> Alarm | None:
     rate = options.false_positive_rate
     if rate is None:
         return None
-    return Alarm.planned(rate, options.positive, examples.classes, examples.rows.target)
+    return Alarm.planned(rate, options.positive, examples)
 
 
 def _task(examples: Examples, rows: Rows) -> Task:

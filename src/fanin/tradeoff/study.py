@@ -28,6 +28,10 @@ from fanin.training.job import Job
 _IDENTITY = "sweep-id.json"
 
 
+class SweepFolder(OutputFolder):
+    mark = _IDENTITY
+
+
 @dataclass(frozen=True)
 class Point:
     budget: int
@@ -76,7 +80,7 @@ class Study:
                 f"{path} holds results for other data, other options or another version of fanin. "
                 "Choose a new folder, or repeat the command that made them."
             )
-        folder = OutputFolder(path)
+        folder = SweepFolder(path)
         folder.add({_IDENTITY: identity})
         return cls(
             folder, job, options, style, range(options.seed, options.seed + seeds), runner, least
@@ -119,13 +123,19 @@ class Study:
         self.folder.add({"sweep.json": json_bytes(results), "sweep.png": front_plot(results)})
         return results
 
-    def deliver(self, point: Point) -> tuple[DesignFolder, dict[str, Any]]:
+    def doubts(self) -> list[str]:
+        """Those of the run that scores best."""
+        points = (point for points in self.points.values() for point in points)
+        best = max(points, key=lambda point: point.held_out)
+        return list(DesignFolder(self.folder.path / best.folder).report()["doubts"])
+
+    def deliver(self, point: Point, wanted: float | None) -> tuple[DesignFolder, dict[str, Any]]:
         """Write a point's design again, in best/."""
         source, best = (
             DesignFolder(self.folder.path / point.folder),
             DesignFolder(self.folder.path / "best"),
         )
-        facts = training_facts(source.report())
+        facts = training_facts(source.report()) | {"wanted": wanted}
         return best, self.job.write(Fitted(load_model(source.path), facts), best, self.style)
 
     def _summary(self, budget: int) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Checking the X, y and weights that estimators are given."""
 
+import inspect
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,16 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from fanin.arrays import Array
 from fanin.data.dataset import Dataset
-from fanin.data.frames import from_frame
+from fanin.data.encoder import Encoder
+from fanin.data.frames import as_pandas, from_frame
 from fanin.data.infer import infer_port
 from fanin.data.labels import Label
-from fanin.data.port import Port
 from fanin.errors import FaninError
-from fanin.training.rows import balanced
+from fanin.training.examples import Examples, tame_targets
+from fanin.training.rows import Rows, balanced
+
+# To words for tables, or to values for a network.
+Encode: TypeAlias = Callable[[Encoder], Array]
 
 
 @dataclass(frozen=True)
@@ -62,27 +67,54 @@ def plain_labels(labels: Array) -> tuple[Label, ...]:
 
 
 def training_data(
-    X: Any, targets: Targets, formats: Mapping[str, str] | None = None
-) -> tuple[Dataset, Port, Array, Array]:
-    """The rows that have any weight, how their columns are read, their targets and weights."""
+    X: Any, targets: Targets, formats: Mapping[str, str] | None, groups: Any, encode: Encode
+) -> tuple[Examples, tuple[str, ...]]:
+    """The rows that have any weight, and the names of all their columns."""
     data, target, weight = as_dataset(X, least_rows=1), targets.values, targets.weight
-    check_consistent_length(range(len(data)), target)
+    codes = None if groups is None else _group_codes(groups)
+    check_consistent_length(range(len(data)), target, codes)
     if not weight.all():
         kept = np.flatnonzero(weight)
         data, target, weight = data.take(kept), target[kept], weight[kept]
+        codes = None if codes is None else codes[kept]
     reading = infer_port(data, formats)
-    for notice in reading.notices:
-        warnings.warn(notice, stacklevel=4)
-    return data, reading.port, target, weight
+    if targets.labels is None:
+        target, wild = tame_targets(target)
+        reading.notices += wild
+    warn(reading.notices)
+    rows = Rows(encode(Encoder(reading.port, data)), target, weight)
+    examples = Examples(reading.port, rows, targets.classes, targets.name, data.image_shape, codes)
+    return examples, data.names
+
+
+def validation_rows(pair: Any, examples: Examples) -> Rows:
+    if not (isinstance(pair, tuple | list) and len(pair) == 2):
+        raise FaninError("validation must be a pair (X, y).")
+    X, y = pair
+    column = _one_column(y, dtype=float if examples.classes is None else None)
+    words = Encoder(examples.port, as_dataset(X, least_rows=1)).words()
+    check_consistent_length(words, column)
+    if examples.classes is not None:
+        column = pd.Index(examples.classes).get_indexer(pd.Index(plain_labels(column)))
+    return Rows(words, column, np.ones(len(column)))
+
+
+def warn(notices: Iterable[str]) -> None:
+    """As from the user's own line, however deep the call."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("fanin."):
+        level, frame = level + 1, frame.f_back
+    for notice in notices:
+        warnings.warn(notice, stacklevel=level)
 
 
 def as_dataset(X: Any, least_rows: int) -> Dataset:
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU":
         X = pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else X
-    if isinstance(X, pd.DataFrame):
-        if len(X) < least_rows:
+    if (frame := as_pandas(X)) is not None:
+        if len(frame) < least_rows:
             raise FaninError("X has no rows. Give at least one.")
-        return from_frame(X)
+        return from_frame(frame)
     plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim > 1 and X.size
     if not plain:
         X = check_array(X, ensure_all_finite=False, allow_nd=True, ensure_min_samples=least_rows)
@@ -94,6 +126,13 @@ def _one_column(y: Any, dtype: type | None) -> Array:
         raise FaninError("fit requires y to be passed, but the target y is None.")
     checked = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
     return np.asarray(column_or_1d(checked, warn=True))
+
+
+def _group_codes(groups: Any) -> Array:
+    cells = np.asarray(groups)
+    if cells.ndim != 1 or pd.isna(cells).any():
+        raise FaninError("groups must hold one value for each row, and none may be missing.")
+    return np.asarray(pd.factorize(cells)[0])
 
 
 def _weights(sample_weight: Any, rows: int) -> Array:
@@ -109,4 +148,5 @@ def _weights(sample_weight: Any, rows: int) -> Array:
 
 
 def _name_of(y: Any) -> str:
-    return y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"
+    name = getattr(y, "name", None)
+    return name if name and isinstance(name, str) else "y"

@@ -1,6 +1,6 @@
 """What all estimators share, and the estimators that run a Circuit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fanin.arrays import Array
-from fanin.circuit.model import Classes
+from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import model_bytes
 from fanin.data.dataset import Dataset
+from fanin.data.encoder import Encoder, describe_saturation
 from fanin.data.port import Port
 from fanin.errors import FaninError
 from fanin.files import write_files
@@ -22,12 +23,14 @@ from fanin.hardware.interface import Style
 from fanin.hardware.lower import lower
 from fanin.report.metrics import headline
 from fanin.report.publish import export_c, write_design
-from fanin.training.arguments import as_dataset
+from fanin.training.arguments import as_dataset, warn
 from fanin.training.examples import Fitted
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """Takes data frames with numbers, text and gaps; arrays of numbers; and images."""
+
+    model_: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -52,10 +55,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return data
 
+    def _run(self, X: Any, compute: Callable[[Encoder], Array], keep_going: bool = False) -> Array:
+        """What `compute` gives for X. With `keep_going`, rows that have no answer are masked."""
+        data, advice = self._data(X), "To answer the other rows, use predict(keep_going=True)."
+        result = compute(rows := Encoder(self.model_.port, data, keep_going, advice))
+        if rows.saturated:
+            warn([describe_saturation(rows.saturated)])
+        if keep_going:
+            result = np.ma.masked_array(result)
+            result[rows.unanswerable] = np.ma.masked
+        return result
+
 
 class CircuitEstimator(Estimator):
     """An integer circuit, which equals its hardware bit for bit."""
 
+    model_: Model
     n_jobs: int | None = -1
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -69,14 +84,13 @@ class CircuitEstimator(Estimator):
     def write_design(self, folder: str | Path, X: Any = None, **style: Any) -> dict[str, Any]:
         """Write what `fanin build` writes, and return the report. `fanin.verify` checks it.
 
-        Some rows of `X`, if it is given, go into the testbench. The keywords are those of the
+        Give `X` only if some of its rows may go into the testbench. The keywords are those of the
         command: `name`, `levels`, `scores`, `axi` and `axi_width`.
         """
         check_is_fitted(self)
-        port = self.model_.port
-        real = np.zeros((0, len(port.formats)), int) if X is None else port.encode(self._data(X))
-        design = DesignFolder(Path(folder))
-        return write_design(self.model_, design, real, self._facts, Style(**style))
+        real = None if X is None else self._run(X, Encoder.words)
+        design, form = DesignFolder(Path(folder)), Style(keep_rows=True, **style)
+        return write_design(self.model_, design, real, self._facts, form)
 
     def write_c(self, path: str | Path, name: str = "fanin") -> None:
         """Write the model as one C99 file. `name` starts every symbol in it."""
@@ -98,6 +112,7 @@ class CircuitEstimator(Estimator):
         self.model_, self._facts, self._luts = fitted.model, fitted.facts, fitted.luts
         held_out = fitted.facts.get("held_out")
         self.held_out_score_ = headline(held_out) if held_out else None
+        self.doubts_ = list(fitted.facts.get("doubts", ()))
         self._note_columns(fitted.model.port, names)
         if isinstance(fitted.model.output, Classes):
             self.classes_ = np.array(fitted.model.output.names)
@@ -105,10 +120,14 @@ class CircuitEstimator(Estimator):
 
 
 class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc]
-    def predict(self, X: Any) -> Array:
-        """A tie goes to the first class in `classes_`."""
-        data = self._data(X)
-        return np.asarray(self.classes_[self.model_.predict(data, self.n_jobs)])
+    def predict(self, X: Any, keep_going: bool = False) -> Array:
+        """A tie goes to the first class in `classes_`.
+
+        With `keep_going`, a row with an unseen category or gap is masked instead of refused.
+        """
+        return self._run(
+            X, lambda rows: self.classes_[self.model_.predict(rows, self.n_jobs)], keep_going
+        )
 
     def decision_function(self, X: Any) -> Array:
         """The hardware's (rows, classes) sums. With two classes, the second's lead."""
@@ -122,11 +141,9 @@ class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc
         return np.asarray(softmax(self.model_.output.temperature * sums, axis=1))
 
     def _sums(self, X: Any) -> Array:
-        data = self._data(X)
-        return self.model_.sums(data, self.n_jobs).astype(float)
+        return self._run(X, lambda rows: self.model_.sums(rows, self.n_jobs)).astype(float)
 
 
 class CircuitRegressor(RegressorMixin, CircuitEstimator):  # type: ignore[misc]
-    def predict(self, X: Any) -> Array:
-        data = self._data(X)
-        return self.model_.predict(data, self.n_jobs)
+    def predict(self, X: Any, keep_going: bool = False) -> Array:
+        return self._run(X, lambda rows: self.model_.predict(rows, self.n_jobs), keep_going)

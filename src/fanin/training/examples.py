@@ -1,16 +1,21 @@
 """What goes into training, and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fanin import limits
+from fanin.arrays import Array
 from fanin.circuit.model import Model
 from fanin.data.labels import Label
+from fanin.data.outliers import fences
 from fanin.data.port import Port
-from fanin.errors import FaninError
+from fanin.errors import FaninError, listing
 from fanin.training.rows import Rows
+
+# One label so many times as far out as the rest would leave them no resolution.
+_WILD_LABEL = 30
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,24 @@ class Examples:
     classes: tuple[Label, ...] | None
     label: str
     image_shape: tuple[int, ...] | None = None
+    # For each row, the number of its group. A group is held out whole or not at all.
+    groups: Array | None = None
+    # The user's own held-out rows. They never join training.
+    validation: Rows | None = None
+
+    def validated_by(self, rows: Rows) -> "Examples":
+        if self.classes is None:
+            return replace(self, validation=rows)
+        if unknown := np.count_nonzero(rows.target < 0):
+            raise FaninError(
+                f"{unknown:,} validation rows have labels that training lacks. Remove them, or "
+                f"give labels among {listing(self.classes)}."
+            )
+        # Each class weighs as it does in training.
+        own = self.rows
+        weight = np.bincount(own.target, own.weight) / np.maximum(np.bincount(own.target), 1)
+        weight = np.resize(np.maximum(weight / weight.max(), 1e-6), len(self.classes))
+        return replace(self, validation=replace(rows, weight=weight[rows.target]))
 
     def check_learnable(self) -> None:
         if self.classes is None:
@@ -47,3 +70,15 @@ class Fitted:
     facts: dict[str, Any]
     # Its area, where that is known already.
     luts: int | None = None
+
+
+def tame_targets(values: Array) -> tuple[Array, list[str]]:
+    """A regression's labels with wild ones brought in, and a notice if there are any."""
+    tame = np.clip(values, *fences(values, _WILD_LABEL))
+    wild = np.flatnonzero(tame != values)
+    if not len(wild):
+        return values, []
+    return tame, [
+        f"{len(wild):,} of the labels lie far from all others, such as {values[wild[0]]:g} in row "
+        f"{wild[0] + 1:,}. Training takes that as {tame[wild[0]]:.4g}. Correct or remove them."
+    ]

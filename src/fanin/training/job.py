@@ -8,15 +8,22 @@ from typing import Any
 import numpy as np
 
 from fanin import progress
+from fanin.arrays import Array
 from fanin.data import labels
+from fanin.data.dataset import Dataset, as_text
+from fanin.data.encoder import Encoder, describe_saturation
 from fanin.data.infer import CATEGORY, Reading, infer_port
-from fanin.data.read import read_file
+from fanin.data.labelled import USUAL_NAMES, Labelled, read_labelled
+from fanin.data.numbers import is_missing
+from fanin.data.schema import Dialect, Hints
+from fanin.data.task import guess_task
 from fanin.errors import FaninError
 from fanin.hardware.folder import DesignFolder
 from fanin.hardware.interface import Style
-from fanin.report.metrics import measure
+from fanin.report.metrics import measure, operating_rates
 from fanin.report.publish import write_design
-from fanin.training.examples import Examples, Fitted
+from fanin.training.doubts import find_doubts
+from fanin.training.examples import Examples, Fitted, tame_targets
 from fanin.training.rows import Rows, balanced
 
 
@@ -24,81 +31,143 @@ from fanin.training.rows import Rows, balanced
 class Source:
     """The data files, and how to read them."""
 
-    data: Path
+    data: Sequence[Path]
     label: str | None = None
-    test: Path | None = None
+    test: Sequence[Path] = ()
     task: str | None = None
     formats: Mapping[str, str] = field(default_factory=dict)
     ignore: Sequence[str] = ()
     balance: bool = False
+    group: str | None = None
+    validation: Sequence[Path] = ()
+    label_by_file: bool = False
+    header: bool | None = None
+    decimal: str | None = None
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.header, self.decimal)
 
 
 @dataclass(frozen=True)
 class Job:
     examples: Examples
     test: Rows | None
+    # Column name to its values in the test rows that did not fit their word.
+    saturated: dict[str, int]
     reading: Reading
     description: str
     notices: list[str]
 
     def write(self, fitted: Fitted, folder: DesignFolder, style: Style) -> dict[str, Any]:
         """Score on the test rows, write the design, and return its report."""
-        facts = fitted.facts | {"ignored": self.reading.ignored}
+        facts, predict = (
+            fitted.facts | {"ignored": self.reading.ignored},
+            fitted.model.predict_words,
+        )
         if self.test is not None:
-            predicted = fitted.model.predict_words(self.test.words)
-            facts["test"] = measure(fitted.model, self.test.target, predicted)
+            scores = measure(self.examples.classes, self.test.target, predict(self.test.words))
+            facts["test"] = scores | {"saturated": self.saturated}
+            if point := facts.get("operating_point"):
+                positive = (self.examples.classes or ()).index(point["positive"])
+                facts["operating_point"] = point | {"test": operating_rates(scores, positive)}
+        facts["doubts"] = find_doubts(self.examples, predict, facts, self.test)
         return write_design(fitted.model, folder, self.examples.rows.words, facts, style)
 
 
 def read_job(source: Source) -> Job:
-    """Both files are read in full here, so that a bad cell costs no training time."""
-    with progress.step(f"Reading {source.data}"):
-        as_written = [name for name, word in source.formats.items() if word.lower() == CATEGORY]
-        train = _read_labelled(source.data, source.label, as_written, source.task)
-        reading = infer_port(train.inputs, source.formats, source.ignore)
-        port = replace(reading.port, label_position=train.position)
-        name, notices, classes = train.labels.names[0], list(reading.notices), None
-        if (source.task or labels.guess_task(train.labels)) == "classify":
-            classes, target, doubts = labels.as_classes(train.labels)
-            notices += doubts
-        else:
-            target = labels.as_targets(train.labels)
-        weight = np.ones(len(target))
+    """All files are read in full here, so that a bad cell costs no training time."""
+    with progress.step(f"Reading {source.data[0]}"):
+        train = _read_training(source)
+        ignore = dict.fromkeys(source.ignore, "as asked")
+        groups = _groups(train, source.group)
+        if groups is not None and train.file.groups is None:
+            ignore[groups.names[0]] = "it names the groups"
+        reading = infer_port(train.inputs, source.formats, ignore, train.file.categories)
+        port = replace(reading.port, label_position=train.position, units=train.file.units)
+        words, notices = (
+            Encoder(port, train.inputs).words(),
+            [*train.file.notices, *reading.notices],
+        )
+        classes, target = _targets(train, words, source.task, notices)
         if source.balance and classes is None:
             raise FaninError("--balance is for classes. Leave it out, or give --task classify.")
-        if source.balance:
-            weight = balanced(target, weight)
-        rows = Rows(port.encode(train.inputs), target, weight)
-        examples = Examples(port, rows, classes, name, train.inputs.image_shape)
-        test = None if source.test is None else _read_test(source.test, examples, notices)
+        weight = np.ones(len(target))
+        rows = Rows(words, target, balanced(target, weight) if source.balance else weight)
+        name, shape = train.labels.names[0], train.inputs.image_shape
+        codes = None if groups is None else _group_codes(groups)
+        examples, test = Examples(port, rows, classes, name, shape, codes), None
+        saturated: dict[str, int] = {}
+        if source.validation:
+            held, _ = _read_later(source.validation, source, train, examples, notices)
+            examples = examples.validated_by(held)
+        if source.test:
+            test, saturated = _read_later(source.test, source, train, examples, notices)
+            if classes and (unknown := np.count_nonzero(test.target < 0)):
+                unseen = (
+                    f"{unknown:,} test rows have labels unseen in training, and count as wrong."
+                )
+                notices.append(unseen)
     what = "a number" if classes is None else f"one of {len(classes)} classes"
     description = f"{len(rows):,} rows; predicting {name!r} as {what}"
-    return Job(examples, test, reading, description, notices)
+    return Job(examples, test, saturated, reading, description, notices)
 
 
-def _read_labelled(
-    path: Path, label: str | None, as_written: list[str], task: str | None
-) -> labels.Labelled:
-    if task != "regress":
-        as_written = [*as_written, *([label] if label else [*labels.USUAL_NAMES, "y"])]
-    return labels.split_label(read_file(path, as_written), label)
+def _read_training(source: Source) -> Labelled:
+    named = [name for name, word in source.formats.items() if word.lower() == CATEGORY]
+    named += [source.label] if source.label else USUAL_NAMES
+    hints = Hints(source.dialect, as_written=[*named, *filter(None, [source.group])])
+    return read_labelled(source.data, hints, source.label, source.label_by_file)
 
 
-def _read_test(path: Path, examples: Examples, notices: list[str]) -> Rows:
-    port = examples.port
-    file = read_file(path, [*port.category_names, examples.label])
-    label: str | None = examples.label
-    if file.labels is not None:
-        label = None
-    elif not file.table.has_header and len(file.table.names) == port.columns + 1:
-        label = None if port.label_position is None else file.table.names[port.label_position]
-    test = labels.split_label(file, label)
+def _groups(train: Labelled, name: str | None) -> Dataset | None:
+    table = train.file.groups or train.inputs
+    if name is None:
+        return train.file.groups
+    return table.select([table.find(name, "Give --group one of these.")])
+
+
+def _group_codes(groups: Dataset) -> Array:
+    text = as_text(groups.column(0))
+    gaps = np.array(list(map(is_missing, text.values)))[text.codes]
+    if gaps.any():
+        raise groups.refuse(0, gaps, "the group is missing. Fill it in, or remove the row.")
+    return text.codes
+
+
+def _targets(
+    train: Labelled, words: Array, task: str | None, notices: list[str]
+) -> tuple[tuple[labels.Label, ...] | None, Array]:
+    if task is None and (train.by_file or train.labels.names[0] in train.file.categories):
+        task = "classify"
+    elif task is None:
+        task, guessed = guess_task(train.labels, words)
+        notices += guessed
+    if task == "regress":
+        target, wild = tame_targets(labels.as_targets(train.labels))
+        notices += wild
+        return None, target
+    classes, target, odd = labels.as_classes(train.labels)
+    notices += odd
+    return classes, target
+
+
+def _read_later(
+    paths: Sequence[Path], source: Source, train: Labelled, examples: Examples, notices: list[str]
+) -> tuple[Rows, dict[str, int]]:
+    """Test or validation rows, and their values that did not fit."""
+    port, label = examples.port, examples.label
+    as_written = [label, f"x{port.label_position}"] if examples.classes else []
+    later = read_labelled(
+        paths, Hints(source.dialect, port.schema, as_written), label, train.by_file, train.position
+    )
     if examples.classes is None:
-        target = labels.as_targets(test.labels)
+        target = labels.as_targets(later.labels)
     else:
-        target = labels.match_classes(test.labels, examples.classes)
-        if unknown := np.count_nonzero(target < 0):
-            notices.append(
-                f"{unknown:,} test rows have labels unseen in training, and count as wrong."
-            )
-    return Rows(port.encode(test.inputs), target, np.ones(len(target)))
+        target = labels.match_classes(later.labels, examples.classes)
+    encoder = Encoder(port, later.inputs)
+    rows = Rows(encoder.words(), target, np.ones(len(target)))
+    notices += later.file.notices
+    if encoder.saturated:
+        notices.append(f"In {later.inputs.source}, {describe_saturation(encoder.saturated)}")
+    return rows, encoder.saturated

@@ -1,15 +1,10 @@
 """Training rows as input words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fanin.arrays import Array, kernel
-
-_HELD_OUT_SHARE = 0.125
-_MOST_HELD_OUT = 5000
-# Fewer rows than this say too little to be worth holding out.
-_LEAST_HELD_OUT = 8
 
 
 @dataclass(frozen=True)
@@ -35,18 +30,21 @@ def balanced(target: Array, weight: Array) -> Array:
 
 
 def canonical(rows: Rows) -> tuple[Rows, Array]:
-    """Merge equal rows, and say how often each occurred.
+    """Merge equal rows, and give each row's index among the merged ones.
 
     They are shuffled by a hash of their contents, so the model does not depend on their order.
     """
-    seeds = (rows.target.astype(float) + 0.0).view(np.uint64)
-    hashes = _hash_rows(np.ascontiguousarray(rows.words).view(np.uint8), seeds)
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    weight = np.bincount(group, rows.weight / rows.weight.max())
+    _, first, index = np.unique(row_hashes(rows), return_index=True, return_inverse=True)
+    weight = np.bincount(index, rows.weight / rows.weight.max())
     merged = Rows(
         rows.words[first], rows.target[first], (weight / weight.mean()).astype(np.float32)
     )
-    return merged, np.bincount(group)
+    return merged, index
+
+
+def row_hashes(rows: Rows) -> Array:
+    seeds = (rows.target.astype(float) + 0.0).view(np.uint64)
+    return _hash_rows(np.ascontiguousarray(rows.words).view(np.uint8), seeds)
 
 
 @kernel
@@ -68,26 +66,3 @@ def _mix(value: np.uint64) -> np.uint64:
     for _ in range(3):
         value = (value ^ value >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
     return value
-
-
-def hold_out(
-    rows: Rows, counts: Array, classifies: bool, rng: np.random.Generator, share: float = 0.0
-) -> tuple[Rows, Rows | None]:
-    """Split into rows to train on and rows to judge by. Every class keeps most of its rows.
-
-    Each of a merged row's `counts` occurrences falls on one side, as it would in a fresh sample.
-    At least `share` of them are held out.
-    """
-    share = max(share, min(_HELD_OUT_SHARE, _MOST_HELD_OUT / counts.sum()))
-    order = rng.permutation(len(rows))
-    order = order[np.argsort(rows.target[order], kind="stable")]
-    # Evenly spaced through the rows in order of target, so the split is stratified.
-    held = np.empty_like(counts)
-    held[order] = np.diff(np.floor(counts[order].cumsum() * share + rng.random()), prepend=0)
-    if classifies:
-        held *= np.bincount(rows.target, counts)[rows.target] > 2
-    if held.sum() < _LEAST_HELD_OUT:
-        return rows, None
-    kept = replace(rows, weight=(rows.weight * (1 - held / counts)).astype(np.float32))
-    single = replace(rows, weight=rows.weight / counts)
-    return kept[held < counts], single[np.repeat(np.arange(len(rows)), held)]

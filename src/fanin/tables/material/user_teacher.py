@@ -8,6 +8,7 @@ import pandas as pd
 
 from fanin.arrays import Array
 from fanin.data.dataset import cell_text
+from fanin.data.frames import as_pandas, frame_like
 from fanin.data.labels import Label
 from fanin.data.port import Port
 from fanin.errors import FaninError, listing
@@ -25,8 +26,11 @@ def adapt_teacher(model: Any, X: Any, port: Port, classes: Sequence[Label] | Non
         raise FaninError(f"teacher must be a fitted model or a callable, not {model!r}.")
     order = getattr(model, "classes_", classes) if gives_chances else classes
 
+    frame = as_pandas(X)
+
     def label(words: Array) -> Array:
-        answers = np.asarray(ask(_like(X, port, words)))
+        rows = _like(X if frame is None else frame, port, words)
+        answers = np.asarray(ask(rows if frame is None else frame_like(X, rows)))
         if answers.ndim == 2 and answers.shape[1] == 1:
             answers = answers[:, 0]
         shapes = [(len(words),), *([] if order is None else [(len(words), len(order))])]
@@ -51,7 +55,7 @@ def _like(X: Any, port: Port, words: Array) -> Any:
         values[words[:, flag] == 1, index] = np.nan
     if (
         not isinstance(X, pd.DataFrame)
-        and not port.category_names
+        and not port.has_categories
         and values.shape[1] == port.columns
     ):
         X = np.asarray(X)
