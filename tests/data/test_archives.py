@@ -43,6 +43,7 @@ KEPT = {
     "numpy": "# " + CSV.replace(",", " "),
     "units": "a,b,label\nVolt,Volt,\n" + BODY,
     "units in brackets": "a b label\n[V] [m/s] [-]\n" + BODY.replace(",", " "),
+    "no units": "a,b,label\n-,-,\n" + BODY,
     "preamble": "Model,DS1054\nSample rate,1000\nLabel,bench 3\n\n" + CSV,
     "r": '"a"\t"b"\t"label"\n' + numbered(BODY.replace(",", "\t"), '"{}"\t{}\n'),
     "r with spaces": "a b label\n" + numbered(BODY.replace(",", " "), "car{} {}\n"),

@@ -28,7 +28,9 @@ class Encoder:
         self._saturated: list[Array] = []
         plain = isinstance(data.cells, np.ndarray) and not (port.flags or port.has_categories)
         self._matrix = np.asarray(data.cells) if plain and not keep_going else None
-        same = self._columns == tuple(range(len(data.names)))
+        # Without names, columns keep their order.
+        in_order = not data.has_header or list(self._columns) == sorted(self._columns)
+        same = in_order and len(self._columns) == len(data.names)
         self._chosen = np.s_[:] if same else list(self._columns)
 
     def __len__(self) -> int:
@@ -37,7 +39,7 @@ class Encoder:
     @property
     def saturated(self) -> dict[str, int]:
         """Column name to its values that did not fit, among the rows encoded so far."""
-        counts = np.sum(self._saturated, axis=0)
+        counts = sum(self._saturated, np.zeros(1, int))
         return {self.port.fields[i].name: int(counts[i]) for i in np.flatnonzero(counts)}
 
     def words(self, workers: Workers = ONE_THREAD) -> Array:

@@ -76,7 +76,8 @@ def from_sheet(
     data = Dataset(names, cells_kept, source, header.present, lines, None, mark, separator)
     inner = np.arange(len(frame)) < np.flatnonzero(filled).max(initial=-1)
     if hints.keep_empty_rows:
-        filled |= inner if blank is None else ~blank
+        # Below the last probe of a memory, they are only what a spreadsheet leaves.
+        filled |= inner if blank is None else ~blank & (inner | (not hints.records))
     elif hints.schema and len(empty := lines[inner & ~filled]):
         others = f" and {len(empty) - 1:,} more" * (len(empty) > 1)
         notices.append(f"Skipped as empty in {source}: line {empty[0]}{others}.")

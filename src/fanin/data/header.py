@@ -208,6 +208,9 @@ class _Sample:
         row = self.rows[index]
         if self.hints.records or any(map(is_number, row)):
             return False
+        # Dashes stand for no unit, but also for gaps.
+        if not "".join(row).strip("-") and not self.hints.keep_empty_rows:
+            return True
         found = self.verdicts(index, names)
         words = [cell for cell, verdict in zip(row, found, strict=True) if verdict == "word"]
         if not words or "seen" in found:

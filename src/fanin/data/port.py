@@ -95,8 +95,10 @@ class Port:
 
     def locate(self, data: Dataset) -> tuple[int, ...]:
         """Each field's column in `data`."""
+        if not data.has_header and len(data.names) == self.columns:
+            return self.positions
         names, places = self.schema.names, self.schema.places(data.names, data.has_header)
-        if None not in places and (not data.has_header or len(set(places)) == len(places)):
+        if None not in places and len(set(places)) == len(places):
             return tuple(places)  # type: ignore[arg-type]
         if not (self.named and data.has_header):
             raise FaninError(

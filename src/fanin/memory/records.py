@@ -33,7 +33,7 @@ def store_records(
     coding = memory.coding
     assert isinstance(coding, Records)
     columns, symbols = [], []
-    for column, index in zip(coding.columns, _locate(coding, table), strict=True):
+    for column, index in zip(coding.columns, _locate(coding, table, storing=True), strict=True):
         if index is None:
             raise FaninError(f"{table.source} has no column {column.name!r}. Add it.")
         text = as_text(table.column(index))
@@ -156,8 +156,11 @@ def _memory_for(table: Dataset, bits: int | None, room: int) -> DilutedMemory:
     return memory
 
 
-def _locate(coding: Records, table: Dataset) -> list[int | None]:
-    """For each field, its column in `table`, if it has one."""
+def _locate(coding: Records, table: Dataset, storing: bool = False) -> list[int | None]:
+    """For each field, its column in `table`, if it has one.
+
+    Any other column is refused where it may be a misspelt field, or would be lost.
+    """
     schema = coding.schema
     places = schema.places(table.names, table.has_header)
     # The answers of one recall may be the probes of the next.
@@ -166,7 +169,7 @@ def _locate(coding: Records, table: Dataset) -> list[int | None]:
         for index, name in enumerate(table.names)
         if index not in places and name.rstrip("_") not in _EXTRAS and name != "unnamed0"
     ]
-    if others or places.count(None) == len(places):
+    if (others and (storing or None in places)) or places.count(None) == len(places):
         raise FaninError(
             f"{table.source} has {listing(others or table.names, 4)}, but the memory's columns are "
             f"{listing(schema.names, 20)}. Give a header with only those names."

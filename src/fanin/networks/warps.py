@@ -59,9 +59,8 @@ def input_fences(x: Array) -> Array:
     """(2, inputs): the limits beyond which values of these rows are wild."""
     limits = np.tile([[-np.inf], [np.inf]], x.shape[1])
     if x.dtype != np.uint8:
-        ends = [np.fmin.reduce(x), np.fmax.reduce(x)]
-        for index, column in enumerate(np.vstack([x[:_SAMPLE_ROWS], *ends]).T):
-            limits[:, index] = fences(column.astype(float), _WILD)
+        columns = np.vstack([x[:_SAMPLE_ROWS], np.fmin.reduce(x), np.fmax.reduce(x)]).T.copy()
+        limits[:] = np.transpose([fences(column, _WILD) for column in columns])
     return limits
 
 
@@ -69,9 +68,8 @@ def choose_warps(x: Array, quantity: Array | None) -> tuple[Warp, ...]:
     """For rows in random order. A logarithm is used for a `quantity` only if it follows that."""
     if x.dtype == np.uint8:
         return ()
-    warps = []
-    for index, (low, high) in enumerate(input_fences(x).T):
-        column = x[:_SAMPLE_ROWS, index].astype(float)
+    warps, columns = [], np.ascontiguousarray(x[:_SAMPLE_ROWS].T, float)
+    for index, (column, (low, high)) in enumerate(zip(columns, input_fences(x).T, strict=True)):
         tame = (low <= column) & (column <= high)
         column, goal = column[tame], None if quantity is None else quantity[:_SAMPLE_ROWS][tame]
         warp = _logarithm(index, column)
