@@ -35,7 +35,14 @@ def answers(stored):
 
 
 @pytest.mark.parametrize(
-    "name", ["classifier-format1", "regressor-format1", "network-format1", "quantised-format2"]
+    "name",
+    [
+        "classifier-format1",
+        "regressor-format1",
+        "network-format1",
+        "quantised-format2",
+        "warped-format2",
+    ],
 )
 def test_models_give_the_answers_they_gave(name):
     assert answers(fanin.load(STORED / f"{name}.npz")) == ROWS[name.split("-")[0]].tolist()
