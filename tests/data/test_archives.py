@@ -101,7 +101,7 @@ def test_unpacking_stops_at_the_limit(tmp_path, monkeypatch):
 
 def test_arff_declares_its_categories(tmp_path):
     top = "@relation r\n@attribute 'a b' {1,02,3}\n@attribute c {'x, y',z}\n@attribute d {7,8,9}\n"
-    (tmp_path / "d.arff").write_text(top + "@data\n1, 'x, y',7\n02,?,8\n3,z,9\n")
+    (tmp_path / "d.arff").write_text(top + "@data\n1, 'x, y',7\n02,?,8 % odd\n3,z,9\n")
     examples = read_job(Source([tmp_path / "d.arff"])).examples
     assert [f.categories for f in examples.port.fields] == [("02", "1", "3"), ("x, y", "z")]
     assert examples.classes == (7, 8, 9) and examples.port.fields[1].may_be_missing
@@ -187,3 +187,9 @@ def test_many_whole_labels_are_asked_about_where_the_inputs_disagree(ordered, tm
     with pytest.raises(FaninError, match="--task regress or --task classify"):
         job(codes if ordered else codes * 3 + 100)
     assert "--task regress" in job(codes // 8).notices[0]
+
+
+def test_a_count_that_starts_again_in_each_file_is_left_out(tmp_path):
+    for name, part in (("walk", A[:50]), ("run", A[50:])):
+        (tmp_path / f"{name}.txt").write_text(numbered("\n".join(map(str, part)), "{} {}\n"))
+    assert list(read_job(Source([tmp_path])).reading.ignored) == ["x0"]

@@ -93,3 +93,21 @@ def test_a_wild_label_does_not_flatten_the_rest(model):
     with pytest.warns(UserWarning, match="9.9e\\+37 in row 6"):
         model.set_params(random_state=0).fit(X, np.where(np.arange(800) == 5, 9.9e37, y))
     assert model.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("model", [fanin.TableRegressor(200), fanin.NetworkRegressor(8)], ids=str)
+def test_many_large_labels_are_real(model):
+    X = np.random.default_rng(0).random((3000, 2))
+    y = np.where(X[:, 0] > 0.96, 1000 + 500 * X[:, 1], X[:, 1])
+    assert model.set_params(random_state=0).fit(X, y).score(X, y) > 0.7
+
+
+@pytest.mark.parametrize("model", [fanin.TableClassifier(100), fanin.NetworkClassifier(8)], ids=str)
+def test_many_large_inputs_are_real_and_one_among_few_levels_is_not(model):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=3000), rng.integers(10, size=3000)])
+    X[::12, 0] = rng.uniform(2000, 8000, 250)
+    y = np.where(X[:, 0] > 100, 2 + (X[:, 0] > 4000), X[:, 0] + X[:, 1] / 3 > 1.5)
+    X[5, 1] = 9999
+    right = model.set_params(random_state=0).fit(X, y).predict(X) == y
+    assert right[y < 2].mean() > 0.9 and right[y >= 2].mean() > 0.85

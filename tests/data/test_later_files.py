@@ -176,3 +176,22 @@ def test_every_row_is_read_or_the_file_is_refused(tmp_path_factory, table, separ
     else:
         hues = as_text(read.column(1))
         assert [hues.values[code] for code in hues.codes] == [hue for _, hue in table]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,hue\n90,1.5,red\n80,-1.5,red\n",
+        "a,hue\n-,-\n1.5,red\n",
+        "ERR,\n1.5,red\n",
+        "NA\n1.5,red\n",
+    ],
+)
+def test_an_odd_row_is_never_shifted_or_skipped(models, text, tmp_path):
+    (tmp_path / "new.csv").write_text(text)
+    assert "line " in refusal("predict", models / "named", tmp_path / "new.csv")
+
+
+def test_a_stated_decimal_mark_is_not_overruled(models, tmp_path):
+    (tmp_path / "new.csv").write_text("a;hue\n2.500;red\n90.5;red\n")
+    assert "'90.5'" in refusal("predict", models / "whole", tmp_path / "new.csv", "--decimal", ",")

@@ -24,7 +24,9 @@ def report_of(design):
 def build(noisy_csv, tmp_path):
     def build(*options):
         design = tmp_path / "a design"
-        run_ok("build", noisy_csv, "--luts", 120, "--no-verify", "-o", design, *options)
+        run_ok(
+            "build", noisy_csv, "--luts", 120, "--keep-rows", "--no-verify", "-o", design, *options
+        )
         return design
 
     return build

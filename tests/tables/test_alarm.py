@@ -86,3 +86,10 @@ def test_the_positive_class_by_default(rare, common, positive, tmp_path):
 def test_an_unclear_positive_class_is_asked_for(labels):
     with pytest.raises(FaninError, match="--positive"):
         TableClassifier(40, false_positive_rate=0.2).fit(events(600, 0)[0], np.resize(labels, 600))
+
+
+def test_a_slowly_drifting_log_cannot_vouch_for_a_rate():
+    X, y = (np.repeat(part, 40, axis=0) for part in events(200, 0))
+    X = X + np.random.default_rng(0).normal(0, 0.05, X.shape)
+    with pytest.warns(UserWarning, match="too closely to vouch"):
+        TableClassifier(60, effort="quick", false_positive_rate=0.01, random_state=0).fit(X, y)

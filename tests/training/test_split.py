@@ -155,3 +155,31 @@ def test_validation_from_python(plants):
     model = fanin.TableClassifier(60, effort="quick")
     model.fit(X[:200], y[:200], validation=(X[200:], y[200:]))
     assert model.held_out_score_ == model.score(X[200:], y[200:])
+
+
+def test_repeated_measurements_stay_together_whatever_their_labels():
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(1000) % 100
+    X, y = rng.normal(size=(100, 5))[rows], rng.normal(size=100)[rows] + 0.1 * rng.normal(size=1000)
+    model = fanin.TableRegressor(200, effort="quick", random_state=0).fit(X, y)
+    assert model.held_out_score_ < 0.3 and "taken as copies" in model.doubts_[0]
+
+
+def test_devices_that_take_turns_are_a_log():
+    rng = np.random.default_rng(0)
+    words = rng.integers(-9, 10, size=(500, 8, 3)).cumsum(axis=0).reshape(4000, 3)
+    assert parts(words, np.arange(4000) % 2).method == "runs"
+
+
+def test_rows_from_a_short_list_are_all_learned_in_the_end():
+    rng = np.random.default_rng(0)
+    X, y, chances = (
+        rng.integers(256, size=(100, 4)),
+        rng.integers(2, size=100),
+        1 / np.arange(1, 101),
+    )
+    rows = rng.choice(100, 5000, p=chances / chances.sum())
+    assert (
+        fanin.TableClassifier(150, random_state=0).fit(X[rows], y[rows]).score(X[rows], y[rows])
+        > 0.995
+    )

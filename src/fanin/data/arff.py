@@ -13,8 +13,8 @@ _ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\
 
 
 def read_arff(content: bytes, source: str, hints: Hints) -> DataFile:
-    # Comments become blank lines, so that lines keep their numbers.
-    content = re.sub(rb"(?m)^[ \t]*%.*", b"", b"\n".join(content.splitlines()))
+    # Comments go, unless they are in quotes, and lines keep their numbers.
+    content = re.sub(rb"""('.*?'|".*?")|%.*""", rb"\1", b"\n".join(content.splitlines()))
     top, *rows = re.split(rb"(?im)^[ \t]*@data\b", content, maxsplit=1)
     attributes = _ATTRIBUTE.findall(top.decode())
     if not (attributes and rows):
@@ -27,5 +27,6 @@ def read_arff(content: bytes, source: str, hints: Hints) -> DataFile:
     # Weka quotes with ', and others with ".
     quote = '"' if re.search(rb'(?m)(^|,) *"', rows[0]) else "'"
     header = Header(names, top.count(b"\n") + 1, present=True)
-    file = read_cells(content, source, hints, header, ",", quotechar=quote, escapechar="\\")
+    options = {"quotechar": quote, "escapechar": "\\"}
+    file = read_cells(content, source, hints, header, "," if b"," in rows[0] else "\t", **options)
     return replace(file, categories=tuple(nominal), usual_label=names[-1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from fanin import limits
 from fanin.arrays import Array
-from fanin.data.outliers import tame_values
+from fanin.data.outliers import FEW_WILD, tame_values
 from fanin.errors import FaninError
 
 # Numbers that are not whole get this many bits across the middle of their range.
@@ -80,12 +80,15 @@ class Format:
         distinct = np.unique(values).astype(float)
         sizes = np.sort(np.abs(distinct[distinct != 0]))
         usual = sizes[(len(sizes) - 1) // 2]
-        tame = tame_values(distinct, _WILD, max(usual, SHORT_WHOLE / _WILD * (usual % 1 == 0)))
+        least_span = max(usual, SHORT_WHOLE / _WILD * (usual % 1 == 0))
+        tame = tame_values(distinct, _WILD, max(len(distinct) // 10, FEW_WILD), least_span)
         frac_bits = 0 if _are_whole(tame) else _frac_bits(tame)
         everything = cls.covering(low, high, frac_bits)
         common = np.mean((values < tame[0]) | (values > tame[-1])) > _MOST_WILD
+        if everything.frac_bits == frac_bits and (common or len(distinct) > len(tame) + FEW_WILD):
+            return everything
         # Beside common values of an ordinary size, it is the tiny ones that are rounding errors.
-        if common and (everything.frac_bits == frac_bits or max(-low, high) < SHORT_WHOLE):
+        if common and max(-low, high) < SHORT_WHOLE:
             return everything
         # With room to spare, so that a wild value still stands apart from the rest.
         reach = 4 * float(np.abs(tame).max() or usual)
@@ -105,13 +108,13 @@ def _frac_bits(distinct: Array) -> int:
     halves, tail = distinct / 2, len(distinct) // 10
     half_spread = float(halves[-1 - tail] - halves[tail]) or abs(float(halves[-1]))
     bits = _RESOLUTION_BITS - math.frexp(half_spread)[1]
-    # Values over many decades crowd at one end, so each 32nd of them gets some steps of its own.
+    # Values over many decades crowd at one end, and a 32nd of them must not share a word.
     edges = halves[np.linspace(0, len(halves) - 1, 33).astype(int)]
     widths = np.diff(edges)
     # Differences as small as rounding errors are not worth bits.
     real = widths > np.maximum(2.0**-20 * np.abs(edges[1:]), 2.0**-48 * np.abs(edges).max())
     crowded = _CROWDED_BITS - math.frexp(widths[real].min(initial=half_spread))[1]
-    return max(0, bits, crowded)
+    return max(0, crowded if crowded > bits + _CROWDED_BITS else bits)
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,8 @@ class _Sample:
                 notices.append(self._note(top, "the header") + " If it is data, give --no-header.")
         below = [index for index in self.filled if index > top]
         names = ("",) * self._has_row_names(top, below) + tuple(self.rows[top])
+        if len(names) > len(self.rows[top]):
+            notices.append(f"The first cell of each row of {self.source} is taken as its name.")
         if below and self._is_units(below[0], names):
             notices.append(self._note(below[0], "units"))
             units = tuple(dict.fromkeys(filter(None, self.rows[below[0]])))
@@ -188,29 +190,36 @@ class _Sample:
 
     def _without_header(self, top: int) -> Header:
         """Rows with gaps look like titles. Only those that cannot be data are."""
-        titles = [
-            index
-            for index in self.filled
-            if index < top
-            and (len(self.rows[index]) != self.width or "word" in self.verdicts(index))
-        ]
+
+        def is_title(index: int) -> bool:
+            row, found = self.rows[index], self.verdicts(index)
+            # In a later file, one word just above the rows may be a failed reading.
+            if self.schema and index + 1 in self.filled and " " not in "".join(row):
+                return False
+            return len(row) != self.width or "word" in found
+
+        titles = [index for index in self.filled if index < top and is_title(index)]
         notices = tuple(self._note(index, "a title") for index in titles[-1:])
         return Header(self._numbered, titles[-1] + 1 if titles else 0, False, notices=notices)
 
     def _has_row_names(self, top: int, below: Sequence[int]) -> bool:
         """R writes a name before each row, and no title above those."""
-        firsts = {self.rows[index][0] for index in below if len(self.rows[index]) >= self.used}
-        short = len(self.rows[top]) == self.used - 1 > 1
+        row, schema = self.rows[top], self.schema
+        if not 1 < len(row) == self.used - 1 or row[0].lower() in ("id", "index", "no"):
+            return False
+        firsts = [self.rows[index][0] for index in below if len(self.rows[index]) >= self.used]
+        if self.hints.records or (schema and 0 in schema.positions[schema.columns]):
+            return len(below) > 2 and firsts == [str(n + 1) for n in range(len(below))]
         plain = all(cell.isdigit() or not is_number(cell) for cell in firsts)
-        return short and plain and len(firsts) == len(below) > 0
+        return plain and len(set(firsts)) == len(below) > 0
 
     def _is_units(self, index: int, names: tuple[str, ...]) -> bool:
         row = self.rows[index]
         if self.hints.records or any(map(is_number, row)):
             return False
         # Dashes stand for no unit, but also for gaps.
-        if not "".join(row).strip("-") and not self.hints.keep_empty_rows:
-            return True
+        if not "".join(row).strip("-"):
+            return self.schema is None or set(filter(None, row)) <= set(self.schema.units)
         found = self.verdicts(index, names)
         words = [cell for cell, verdict in zip(row, found, strict=True) if verdict == "word"]
         if not words or "seen" in found:

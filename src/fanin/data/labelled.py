@@ -54,6 +54,8 @@ def read_labelled(
         labels = Dataset((label or "file",), [Text.of(_class_names(files), codes)], table.source)
         return Labelled(table, labels, None, file, by_file=True)
     if len(files) > len(paths):
+        if label is not None and file.labels is None:
+            table.find(label, "Leave --label out if each file holds one class.")
         raise FaninError(
             f"{listing(files, 4)} have labels of their own, and some may be meant for testing. "
             "Give the files that you mean, not their folder."
@@ -94,13 +96,12 @@ def _usual_label(file: DataFile) -> int | None:
 def _lacks_labels(file: DataFile) -> bool:
     """Whether several files hold a class each. Columns x and y are not a label and its input."""
     table, index = file.table, _usual_label(file)
-    if file.labels is not None or (table.has_header and index is None):
-        return file.labels is None
-    if table.names[index or 0].lower() in USUAL_NAMES[:-1] or file.usual_label:
+    name = table.names[-1 if index is None else index]
+    if file.labels is not None or file.usual_label or name.lower() in USUAL_NAMES[:-1]:
         return False
-    if isinstance(table.cells, np.ndarray) or not may_be_classes(table.select([index or 0])):
+    last = table.select([table.names.index(name)])
+    if isinstance(table.cells, np.ndarray) or not may_be_classes(last):
         return True
-    name = table.names[index or 0]
     raise FaninError(
         f"The classes of {table.source} could be the files, or column {name!r}. "
         f"Give --label-by-file or --label {name}."

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from fanin.arrays import Array
-from fanin.data.dataset import Dataset, Text
+from fanin.data.dataset import Column, Dataset, Text
 from fanin.data.numbers import holds_numbers, is_missing
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -30,7 +30,18 @@ _DATES, _IDS = "it holds dates or times", "it looks like a row number or an iden
 
 def why_not_an_input(data: Dataset, index: int) -> str | None:
     """The values always decide. A name only says what to look for in them."""
-    name, column = data.names[index], data.column(index)
+    column = data.column(index)
+    reason = _reason(data, index, column)
+    if reason is None and data.files is not None:
+        # Counts and clocks start again in each file.
+        parts = (np.flatnonzero(data.files.codes == code) for code in data.files.codes[[0, -1]])
+        first, last = (_reason(data, index, column[rows]) for rows in parts)
+        return first if first == last else None
+    return reason
+
+
+def _reason(data: Dataset, index: int, column: Column) -> str | None:
+    name = data.names[index]
     enough = len(column) >= ROWS_TO_SPOT_IDS or name == "unnamed0"
     if isinstance(column, Text):
         words = [value for value in column.values if not is_missing(value)]

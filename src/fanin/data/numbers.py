@@ -93,8 +93,8 @@ def numbers_in(data: Dataset, index: int, remedy: str = "Correct the cell.") -> 
 
 
 def _parse_column(data: Dataset, index: int, column: Text, remedy: str) -> Array:
-    shown = marks_shown(column.values)
-    mark = shown.pop() if len(shown) == 1 else data.decimal_mark
+    shown = set(data.decimal_mark or marks_shown(column.values))
+    mark = shown.pop() if len(shown) == 1 else None
     # Semicolons go with decimal commas. Elsewhere, who writes 2.500 would write 950.000 too.
     doubts_points = data.separator == ";" or (
         data.separator != "," and any(v.lstrip("-").isdigit() and v != "0" for v in column.values)

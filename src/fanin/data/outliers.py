@@ -4,9 +4,12 @@ import numpy as np
 
 from fanin.arrays import Array
 
+# More different values than this at one end are a population of their own, and no markers.
+FEW_WILD = 3
 
-def tame_values(distinct: Array, factor: float, least_span: float = 0.0) -> Array:
-    """Sorted `distinct` values, without the few that lie beyond a wide gap at either end.
+
+def tame_values(distinct: Array, factor: float, most: int, least_span: float = 0.0) -> Array:
+    """Sorted `distinct` values, without up to `most` that lie beyond a wide gap at either end.
 
     A gap is wide if it is over `factor` times the span of the values inside it. A long tail with
     no such gap stays.
@@ -14,24 +17,25 @@ def tame_values(distinct: Array, factor: float, least_span: float = 0.0) -> Arra
     count = len(distinct)
     if count < 3:
         return distinct
-    tail = max(count // 20, min(count // 4, 3), 1)
+    # Halves, so that no difference overflows.
+    tail, halves = max(min(most, count // 4), 1), distinct / 2
+    least = max(least_span / 2, float(np.diff(halves).min()))
 
     def kept(rising: Array) -> int:
-        # Halves, so that no difference overflows.
-        outer = rising[-1 - tail :] / 2
-        spans = np.maximum(outer[:-1] - rising[tail] / 2, least_span / 2)
-        wide = np.flatnonzero((np.diff(outer) / factor > spans) & (spans > 0))
+        outer = rising[-1 - tail :]
+        spans = np.maximum(outer[:-1] - rising[tail], least)
+        wide = np.flatnonzero(np.diff(outer) / factor > spans)
         return count - tail + int(wide[0]) if len(wide) else count
 
-    return distinct[count - kept(-distinct[::-1]) : kept(distinct)]
+    return distinct[count - kept(-halves[::-1]) : kept(halves)]
 
 
-def fences(values: Array, factor: float) -> tuple[float, float]:
+def fences(values: Array, factor: float, most: int = FEW_WILD) -> tuple[float, float]:
     """Limits a little outside the tame ones of `values`. They are infinite where none is wild."""
     distinct = np.unique(values[~np.isnan(values)]).astype(float)
-    # A few levels far apart are a column's nature.
-    tame = tame_values(distinct, factor) if len(distinct) >= 16 else distinct
-    if len(tame) == len(distinct):
+    # A few levels may well lie far apart.
+    tame = tame_values(distinct, factor * (1 if len(distinct) >= 16 else 10), most)
+    if len(tame) in (1, len(distinct)):
         return -np.inf, np.inf
     margin = tame[-1] / 4 - tame[0] / 4
     return (

@@ -90,7 +90,7 @@ def fit_network(
     examples.check_learnable()
     rows, _ = canonical(examples.rows)
     x, rng = features(examples.port, rows.words), np.random.default_rng(recipe.seed)
-    warps = choose_warps(x, rows.target if examples.classes is None else None)
+    warps = choose_warps(x, rows.target, examples.classes is None)
     x = warped(x, warps)
     rule, output_activation = rules.rule_named(recipe.rule), "logistic"
     output: Classes | Scaled

@@ -159,6 +159,8 @@ class _Builder:
         low, high = self._ranges[signal.node]
         width = width_for(low, high)
         shift = math.frexp(float(signal.words.std()))[1] - 1 - max(self.bits - 3, 1)
+        # A logarithm spreads far, and what matters may lie in one of its pieces.
+        shift -= (warp.terms - 1).bit_length() if warp else 0
         shift = min(max(shift, 0), width - 1)
         return self._rescaled(signal, shift, width - shift, low < 0) if shift else signal
 
@@ -168,7 +170,7 @@ class _Builder:
             node = self._add(graph.Dot((signal.node,), (1,), -centre))
             signal = _Signal(node, signal.words - centre, signal.worth)
         # Each term is a word that saturates at its knee, where it counts 2**top.
-        top = self.bits if warp.terms == 1 else max(self.bits - 3, 2)
+        top = self.bits if warp.terms == 1 else max(self.bits - 2, 2)
         knees = [min(max(exponent + frac_bits, 0), 60) for exponent in warp.exponents]
         terms = [self._rescaled(signal, max(k - top, 0), min(k, top) + 1, True) for k in knees]
         weights = [1 << max(top - knee, 0) for knee in knees]

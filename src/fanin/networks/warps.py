@@ -56,30 +56,46 @@ def warped(x: Array, warps: Sequence[Warp]) -> Array:
 
 
 def input_fences(x: Array) -> Array:
-    """(2, inputs): the limits beyond which values of these rows are wild."""
-    limits = np.tile([[-np.inf], [np.inf]], x.shape[1])
-    if x.dtype != np.uint8:
-        columns = np.vstack([x[:_SAMPLE_ROWS], np.fmin.reduce(x), np.fmax.reduce(x)]).T.copy()
-        limits[:] = np.transpose([fences(column, _WILD) for column in columns])
-    return limits
-
-
-def choose_warps(x: Array, quantity: Array | None) -> tuple[Warp, ...]:
-    """For rows in random order. A logarithm is used for a `quantity` only if it follows that."""
+    """(2, inputs): the limits beyond which a few values of these rows are wild."""
     if x.dtype == np.uint8:
-        return ()
-    warps, columns = [], np.ascontiguousarray(x[:_SAMPLE_ROWS].T, float)
-    for index, (column, (low, high)) in enumerate(zip(columns, input_fences(x).T, strict=True)):
-        tame = (low <= column) & (column <= high)
-        column, goal = column[tame], None if quantity is None else quantity[:_SAMPLE_ROWS][tame]
-        warp = _logarithm(index, column)
-        if warp and (goal is None or _likeness(warp(column), goal) > _likeness(column, goal)):
+        return np.tile([[-np.inf], [np.inf]], x.shape[1])
+    return np.transpose([fences(column, _WILD) for column in _columns(x)])
+
+
+def choose_warps(x: Array, target: Array, is_quantity: bool) -> tuple[Warp, ...]:
+    """For rows in random order. A column stays as it is if a quantity follows it better so."""
+    warps, target = [], target[:_SAMPLE_ROWS]
+    for index, column in enumerate(() if x.dtype == np.uint8 else _columns(x)):
+        (low, high), column = fences(column, _WILD, most=len(column) // 5), column[:-2]
+        tame, far = (low <= column) & (column <= high), (column < low) | (column > high)
+        warp = _logarithm(index, column[tame])
+        if warp is None and (math.isfinite(low) or math.isfinite(high)):
+            # Far values are worth telling apart only if their labels follow them.
+            telling = far.sum() >= 20 and _likeness(column[far], target[far]) > 4 / far.sum() ** 0.5
+            warp = _around(index, column[tame], column[far & telling])
+        if warp is None:
+            continue
+        # A lone marker would decide any correlation, but a common one is part of the function.
+        rows = tame | (far & (far.mean() > 0.01))
+        plain, bent = (_likeness(own, target[rows]) for own in (column[rows], warp(column[rows])))
+        if not (is_quantity and plain > bent + 1e-6):
             warps.append(warp)
-        elif math.isfinite(low) or math.isfinite(high):
-            least, most = float(column.min()), float(column.max())
-            exponent = math.frexp(0.6 * most - 0.6 * least)[1]
-            warps.append(Warp(index, least / 2 + most / 2, int(np.clip(exponent, -999, 999)), 1))
     return tuple(warps)
+
+
+def _columns(x: Array) -> Array:
+    """The first rows, and then each column's extremes, by column."""
+    rows = np.vstack([x[:_SAMPLE_ROWS], np.fmin.reduce(x), np.fmax.reduce(x)])
+    return np.ascontiguousarray(rows.T, float)
+
+
+def _around(index: int, tame: Array, far: Array) -> Warp:
+    """Straight across the `tame` values, and from there a logarithm out to any `far` ones."""
+    least, most = float(tame.min()), float(tame.max())
+    centre = least / 2 + most / 2
+    exponent = int(np.clip(math.frexp(0.6 * most - 0.6 * least)[1], -999, 900))
+    reach = math.frexp(np.abs(far / 2 - centre / 2).max())[1] + 1 if len(far) else exponent
+    return Warp(index, centre, exponent, min((reach - exponent + 3) // 2, _MOST_TERMS))
 
 
 def _logarithm(index: int, column: Array) -> Warp | None:

@@ -78,23 +78,29 @@ class Alarm:
 
     def set_threshold(self, trainer: Trainer, held: Rows) -> None:
         """Take the most sensitive threshold that the held-out negatives vouch for."""
-        negatives = held.words[held.target != self.positive]
-        # The circuit counts the second class's votes in twos, and picks it above the bias.
-        votes = Evaluator(trainer.circuit()).sums(negatives)[:, 1] // 2
+        votes = self._votes(trainer, held)
         # Neighbours in a log that are alike vouch for no more than one of them.
         count, votes = independent_rows(votes), np.sort(votes)
         chances = bdtr(np.arange(count), count, self.rate)
         allowed = max(int(np.count_nonzero(chances <= _RISK)) - 1, 0) * len(votes) // count
         trainer.network.bias[0] = votes[-1 - allowed] if self.positive else votes[allowed] - 1
 
-    def describe(self, held_out: Mapping[str, Any]) -> dict[str, Any]:
+    def describe(self, held_out: Mapping[str, Any], trainer: Trainer, held: Rows) -> dict[str, Any]:
         rates = operating_rates(held_out, self.positive)
         if not rates["recall"]:
+            more = {"groups": "groups", "runs": "recordings"}.get(held_out["method"], "rows")
             raise FaninError(
                 f"At a false-positive rate of {100 * self.rate:g}%, the model finds no "
-                f"{listing([self.label])} at all. Give a higher rate, more LUTs or more rows."
+                f"{listing([self.label])} at all. Give a higher rate, more LUTs or more {more}."
             )
-        return {"positive": self.label, "wanted": self.rate, **rates}
+        vouched = independent_rows(self._votes(trainer, held)) >= _least_negatives(self.rate)
+        vouched |= held_out["method"] == "rows"
+        return {"positive": self.label, "wanted": self.rate, "vouched": vouched, **rates}
+
+    def _votes(self, trainer: Trainer, held: Rows) -> Array:
+        """The circuit counts the second class's votes in twos, and picks it above the bias."""
+        negatives = held.words[held.target != self.positive]
+        return Evaluator(trainer.circuit()).sums(negatives)[:, 1] // 2
 
 
 def _least_negatives(rate: float) -> float:

@@ -106,10 +106,19 @@ class Course:
             trainer.recipe.sharpness if self.held is None else judge(trainer, self.held).sharpness
         )
 
-    def finish(self, trainer: Trainer, all_rows: Rows) -> int:
-        """Refit on all rows, and return the design's exact area."""
+    def finish(self, trainer: Trainer, all_rows: Rows, explore: bool) -> int:
+        """Refit on all rows, and return the design's exact area.
+
+        With `explore`, the encoder may change too, to learn held-out rows that will come again.
+        """
+        batches, self.held = self._supply(all_rows), None
+        if explore:
+            rounds = max(self._effort.rounds // 2, 2)
+            with progress.step("Training on all rows", rounds * _SWEEPS_A_ROUND) as advance:
+                self._explore(trainer, batches, rounds, advance)
+            trainer.fill_budget()
         with progress.step("Refitting on all rows", self._effort.final_sweeps) as advance:
-            trainer.load(self._supply(all_rows)(self._batch_rows))
+            trainer.load(batches(self._batch_rows))
             for _ in range(self._effort.final_sweeps):
                 trainer.settle()
                 advance()

@@ -17,7 +17,7 @@ from fanin.tables.tasks import Classification, Regression, Task
 from fanin.tables.trainer import Problem, Trainer
 from fanin.training.examples import Examples, Fitted
 from fanin.training.rows import Rows
-from fanin.training.split import split
+from fanin.training.split import MANY_COPIES, split
 from fanin.workers import start_workers
 
 
@@ -47,7 +47,7 @@ def fit(examples: Examples, options: Options) -> Fitted:
             luts = trainer.meet_budget(lambda: alarm.set_threshold(trainer, held))
             held_out = scores()
         else:
-            before, luts = scores(), course.finish(trainer, parts.rows)
+            before, luts = scores(), course.finish(trainer, parts.rows, parts.copies > MANY_COPIES)
             held_out = before if examples.validation is None else scores()
     facts: dict[str, Any] = {
         "budget": None if options.luts is None else int(options.luts),
@@ -61,8 +61,8 @@ def fit(examples: Examples, options: Options) -> Fitted:
         "held_out": held_out,
         **examples.facts,
     }
-    if alarm and held_out:
-        facts["operating_point"] = alarm.describe(held_out)
+    if alarm and held_out and held is not None:
+        facts["operating_point"] = alarm.describe(held_out, trainer, held)
     return Fitted(_model(examples, trainer, sharpness), facts, luts)
 
 

@@ -165,7 +165,7 @@ class Study:
         if not report.get("held_out"):
             raise FaninError(
                 "There are too few rows to hold any out, so budgets cannot be compared. "
-                "Give 100 different rows or more."
+                "Give 100 different rows or more, and two groups or more of each class."
             )
         test = headline(report["test"]) if "test" in report else None
         place = design.path.relative_to(self.folder.path).as_posix()

@@ -12,10 +12,20 @@ from fanin.report.metrics import headline, measure, shown, standard_error
 from fanin.training.dependence import copied_rows
 from fanin.training.examples import Examples
 from fanin.training.rows import Rows, canonical, row_hashes
+from fanin.training.split import MANY_COPIES
 
 _SAMPLE_ROWS, _SCREENING_ROWS = 4000, 256
 _STANDARD_ERRORS = 3
 _TRAINED = "Check the label column and the inputs, and try more rows or a larger model."
+_COPIES = (
+    "Repeated rows were taken as copies, so this is the score on rows that are new. If later data "
+    "repeats the same rows, judge by validation rows of your own."
+)
+_RUNS = "Neighbouring rows are alike, so runs were held out. If the file is no log, shuffle it."
+_UNVOUCHED = (
+    "The held-out negatives follow each other too closely to vouch for the false-positive rate. "
+    "It may be higher on new data. Give a longer recording, or more of them."
+)
 _CONVERTED = (
     "The network does no better in floats. It may have been trained on scaled inputs, or on "
     "columns or classes in another order. Export it with its scaler, or give its rows as it "
@@ -32,7 +42,10 @@ def find_doubts(
     """`predict` gives answers for rows of words. `facts` hold the scores, as in report.json."""
     sample = _sample(examples)
     trained = measure(examples.classes, sample.target, predict(sample.words))
-    scores = {"test": facts.get("test"), "held-out": facts.get("held_out"), "training": trained}
+    copied_test = None if test is None else _shared_rows(examples.rows, test, "test")
+    scores = {"held-out": facts.get("held_out"), "training": trained}
+    if not copied_test:
+        scores = {"test": facts.get("test")} | scores
     kind, judged = next((kind, own) for kind, own in scores.items() if own)
     guesses = guessing(judged, kind, facts.get("conversion"))
     doubts = [
@@ -40,7 +53,10 @@ def find_doubts(
         _missed_rate(facts.get("operating_point") or {}),
         _missed_goal(facts.get("wanted"), facts.get("test")),
         _drop(facts.get("held_out"), facts.get("test")),
-        None if test is None else _shared_rows(examples.rows, test),
+        copied_test,
+        None
+        if examples.validation is None
+        else _shared_rows(examples.rows, examples.validation, "validation"),
         _giveaway(examples, sample) if _errors_left(judged) < 0.15 else None,
         None if guesses else _never_found(examples, judged, trained),
     ]
@@ -90,6 +106,10 @@ def guessing(
     if better:
         return None
     advice = _CONVERTED if change and change["before"] < change["after"] + 0.05 else _TRAINED
+    if metrics.get("copies", 0) > MANY_COPIES:
+        advice = _COPIES
+    elif metrics.get("method") == "runs":
+        advice = f"{advice} {_RUNS}"
     return (
         f"{shown(metrics)} on {rows:,} {kind} rows is no better than guessing {guess}, as far as "
         f"so many rows can tell. {advice}"
@@ -99,7 +119,7 @@ def guessing(
 def _missed_rate(point: Mapping[str, Any]) -> str | None:
     test = point.get("test") or {}
     if (test.get("false_positive_rate") or 0) <= point.get("wanted", 1):
-        return None
+        return None if point.get("vouched", True) else _UNVOUCHED
     rate, wanted, rows = test["false_positive_rate"], point["wanted"], test["negatives"]
     by_chance = rate - wanted < 2 * math.sqrt(wanted * (1 - wanted) / rows)
     cause = "That is within chance for so few." if by_chance else "Do not rely on the stated rate."
@@ -134,7 +154,7 @@ def _drop(held: Mapping[str, Any] | None, test: Mapping[str, Any] | None) -> str
     )
 
 
-def _shared_rows(rows: Rows, test: Rows) -> str | None:
+def _shared_rows(rows: Rows, test: Rows, kind: str) -> str | None:
     shared = np.isin(row_hashes(test), row_hashes(rows))
     if shared.mean() < 0.25:
         return None
@@ -145,7 +165,7 @@ def _shared_rows(rows: Rows, test: Rows) -> str | None:
     if shared.mean() < 0.25:
         return None
     return (
-        f"{shared.mean():.0%} of the test rows are copies of training rows, so the test score "
+        f"{shared.mean():.0%} of the {kind} rows are copies of training rows, so their score "
         "says little about new data."
     )
 

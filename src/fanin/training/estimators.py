@@ -88,8 +88,9 @@ class CircuitEstimator(Estimator):
         command: `name`, `levels`, `scores`, `axi` and `axi_width`.
         """
         check_is_fitted(self)
+        style.setdefault("keep_rows", True)
         real = None if X is None else self._run(X, Encoder.words)
-        design, form = DesignFolder(Path(folder)), Style(keep_rows=True, **style)
+        design, form = DesignFolder(Path(folder)), Style(**style)
         return write_design(self.model_, design, real, self._facts, form)
 
     def write_c(self, path: str | Path, name: str = "fanin") -> None:

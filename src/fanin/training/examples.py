@@ -15,7 +15,7 @@ from fanin.errors import FaninError, listing
 from fanin.training.rows import Rows
 
 # One label so many times as far out as the rest would leave them no resolution.
-_WILD_LABEL = 30
+_WILD_LABEL = 5
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,13 @@ class Fitted:
 
 
 def tame_targets(values: Array) -> tuple[Array, list[str]]:
-    """A regression's labels with wild ones brought in, and a notice if there are any."""
+    """A regression's labels with a wild one or two brought in, and a notice if there are any."""
     tame = np.clip(values, *fences(values, _WILD_LABEL))
     wild = np.flatnonzero(tame != values)
-    if not len(wild):
+    if not 0 < len(wild) <= max(2, len(values) // 1000):
         return values, []
     return tame, [
         f"{len(wild):,} of the labels lie far from all others, such as {values[wild[0]]:g} in row "
-        f"{wild[0] + 1:,}. Training takes that as {tame[wild[0]]:.4g}. Correct or remove them."
+        f"{wild[0] + 1:,}. Training and the held-out score take that as "
+        f"{tame[wild[0]]:.4g}. If it is a fault, remove the row."
     ]

@@ -124,7 +124,7 @@ def _groups(train: Labelled, name: str | None) -> Dataset | None:
     table = train.file.groups or train.inputs
     if name is None:
         return train.file.groups
-    return table.select([table.find(name, "Give --group one of these.")])
+    return table.select([table.find(name, "Give --group one of these, not the label.")])
 
 
 def _group_codes(groups: Dataset) -> Array:

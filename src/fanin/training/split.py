@@ -11,7 +11,7 @@ from fanin.data.labels import Label
 from fanin.report.metrics import measure
 from fanin.training.dependence import copied_rows, follow_each_other
 from fanin.training.examples import Examples
-from fanin.training.rows import Rows, canonical
+from fanin.training.rows import Rows, canonical, row_hashes
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.125, 5000
 # Fewer rows than this say too little to be worth holding out.
@@ -20,6 +20,8 @@ _LEAST_HELD_OUT = 8
 _HEAVY_COPY = 0.125
 # One run of a drifting quantity would cover too little of its range.
 _RUNS_OF_A_QUANTITY = 4
+# With over this share of copies, later data may well repeat the same rows.
+MANY_COPIES = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,15 @@ class Split:
     # What was held out: "rows", "runs" (in their order), "groups" or "validation".
     method: str
     classes: tuple[Label, ...] | None
+    # The share of the rows that are copies of others.
+    copies: float = 0.0
 
     def scores(self, predict: Callable[[Array], Array]) -> dict[str, Any] | None:
         """The `held_out` of report.json."""
         if self.held is None:
             return None
         metrics = measure(self.classes, self.held.target, predict(self.held.words))
-        return metrics | {"method": self.method}
+        return metrics | {"method": self.method, "copies": round(self.copies, 4)}
 
 
 def split(examples: Examples, rng: np.random.Generator, share: float = 0.0) -> Split:
@@ -50,10 +54,11 @@ def split(examples: Examples, rng: np.random.Generator, share: float = 0.0) -> S
     if examples.validation is not None:
         return Split(rows, rows, examples.validation, "validation", examples.classes)
     counts = np.bincount(index)
-    copied = copied_rows(rows.words, counts)
+    original, draws = _originals(rows, counts)
     # The rows that were drawn on their own, in file order, by their index among `rows`.
-    drawn = np.flatnonzero(~copied[index] | _are_first(index))
-    own, draws = index[drawn], np.where(copied, 1, counts)
+    copied = (draws != counts) | (np.bincount(original, minlength=len(rows)) != 1)
+    drawn = np.flatnonzero(~copied[index] | _are_first(original[index]))
+    own = original[index[drawn]]
     classifies = examples.classes is not None
     strata = rows.target if classifies else np.zeros(len(rows), int)
     wanted = max(share, min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(own)))
@@ -69,23 +74,38 @@ def split(examples: Examples, rng: np.random.Generator, share: float = 0.0) -> S
     else:
         method, own = "rows", np.repeat(np.arange(len(rows)), draws)
         held = away = _by_rows(rows.target, draws, wanted, rng)
-    spared = copied & (counts > _HEAVY_COPY * np.bincount(strata, counts)[strata])
+    with_copies = np.bincount(original, counts, len(rows))
+    spared = copied & (with_copies > _HEAVY_COPY * np.bincount(strata, counts)[strata])
     spared |= np.bincount(strata, draws)[strata] <= 2
     held, away = (own[part][~spared[own[part]]] for part in (held, away))
     if len(held) < _LEAST_HELD_OUT:
         return Split(rows, rows, None, method, examples.classes)
     held = held[:: max(int(len(held) / max(wanted * len(own), _MOST_HELD_OUT)), 1)]
-    left = 1 - np.bincount(away, minlength=len(rows)) / draws
+    draws, copies = np.maximum(draws, 1), len(index) - len(own)
+    left = (1 - np.bincount(away, minlength=len(rows)) / draws)[original]
     train = replace(rows, weight=(rows.weight * left).astype(np.float32))[left > 0]
     single = replace(rows, weight=rows.weight / draws)
-    return Split(rows, train, single[held], method, examples.classes)
+    return Split(rows, train, single[held], method, examples.classes, copies / len(index))
 
 
 def drawn_targets(rows: Rows) -> Array:
     """The targets, with the copies of a row counted once."""
     merged, index = canonical(rows)
-    counts = np.bincount(index)
-    return np.repeat(merged.target, np.where(copied_rows(merged.words, counts), 1, counts))
+    return np.repeat(merged.target, _originals(merged, np.bincount(index))[1])
+
+
+def _originals(rows: Rows, counts: Array) -> tuple[Array, Array]:
+    """For each distinct row: the one that it is a copy of, or itself; and how often it was drawn.
+
+    Rows with the same inputs are copies whatever their labels, as repeated measurements are.
+    """
+    hashes = row_hashes(replace(rows, target=np.zeros(len(rows))))
+    _, first, inputs = np.unique(hashes, return_index=True, return_inverse=True)
+    repeats, own = np.bincount(inputs, counts).astype(int), np.arange(len(rows))
+    if repeats.max() == 1:
+        return own, counts
+    copied = copied_rows(rows.words[first], repeats)[inputs]
+    return np.where(copied, first[inputs], own), np.where(copied, first[inputs] == own, counts)
 
 
 def _are_first(index: Array) -> Array:
