@@ -2,16 +2,14 @@
 
 import io
 import json
-import types
-import typing
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, is_dataclass
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
 
+import msgspec
 import numpy as np
 
 from fanin import limits
@@ -34,17 +32,33 @@ ARCHIVE_ERRORS = (
 )
 
 
+class Tagged(msgspec.Struct, frozen=True, tag_field="kind"):
+    """One of several kinds that a stored file may hold in one place.
+
+    Each subclass states its `tag`. That and its field names are the file format: to rename a field,
+    keep the stored name with `msgspec.field(name=...)`. A new field needs a default.
+    """
+
+
+class _Preamble(msgspec.Struct):
+    format: str
+    version: int
+
+
 @dataclass(frozen=True)
 class FileKind(Generic[Content]):
     format: str
     # The newest version, which is the one that is written.
     version: int
+    header: type[msgspec.Struct]
     # From the header and the members. It raises if they do not fit together.
-    build: Callable[[dict[str, Any], Members], Content]
+    build: Callable[[Any, Members], Content]
 
-    def pack(self, header: Mapping[str, Any], members: Mapping[str, Array]) -> bytes:
+    def pack(self, header: msgspec.Struct, members: Mapping[str, Array]) -> bytes:
         """The same contents always give the same bytes."""
-        head = as_json({"format": self.format, "version": self.version, **header})
+        head = as_json(
+            {"format": self.format, "version": self.version} | msgspec.to_builtins(header)
+        )
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             for name, array in {"header": head, **members}.items():
@@ -70,64 +84,31 @@ def unpack(path: Path, what: str, *kinds: FileKind[Content]) -> Content:
                 content = io.BytesIO(archive.read(f"{name}.npy"))
                 return np.asarray(np.load(content, allow_pickle=False))
 
-            header = from_json(member("header"))
-            kind = next((kind for kind in kinds if kind.format == header["format"]), None)
-            version = checked(int, header["version"])
-            if not checked(str, header["format"]).startswith("fanin-"):
+            header = member("header")
+            found = from_json(header, _Preamble)
+            kind = next((kind for kind in kinds if kind.format == found.format), None)
+            if not found.format.startswith("fanin-"):
                 raise ValueError("it has another format")
-            if kind and version <= kind.version:
-                return kind.build(header, member)
+            if kind and found.version <= kind.version:
+                return kind.build(from_json(header, kind.header), member)
     except (*ARCHIVE_ERRORS, LookupError, TypeError, OverflowError) as error:
         raise FaninError(
             f"{path} is damaged, or is not a fanin {what} file ({error}). "
             "Restore it from a copy, or make it again."
         ) from error
     if kind is None:
-        found = listing([header["format"].removeprefix("fanin-")])
-        raise FaninError(f"{path} is a {found} file, which this cannot use. Give a {what} file.")
+        name = listing([found.format.removeprefix("fanin-")])
+        raise FaninError(f"{path} is a {name} file, which this cannot use. Give a {what} file.")
     raise FaninError(
-        f"{path} was written by a newer fanin (format {version}; this one reads up to "
+        f"{path} was written by a newer fanin (format {found.version}; this one reads up to "
         f"{kind.version}). Upgrade fanin to open it."
     )
 
 
 def as_json(value: object) -> Array:
-    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+    return np.frombuffer(json.dumps(msgspec.to_builtins(value)).encode(), np.uint8)
 
 
-def from_json(member: Array) -> Any:
-    return json.loads(member.tobytes())
-
-
-def tagged(value: Any) -> dict[str, Any]:
-    """A dataclass for JSON, with the name of its type."""
-    return {"kind": type(value).__name__} | {f.name: getattr(value, f.name) for f in fields(value)}
-
-
-def untagged(union: Any, value: Mapping[str, Any]) -> Any:
-    """The reverse of `tagged`, for one of the types in `union`."""
-    return checked(_by_name(union)[value["kind"]], value)
-
-
-@cache
-def _by_name(union: Any) -> dict[str, type]:
-    return {kind.__name__: kind for kind in typing.get_args(union)}
-
-
-_field_types = cache(typing.get_type_hints)
-
-
-def checked(kind: Any, value: Any) -> Any:
-    """Rebuild a value of type `kind` from JSON, refusing any part of another type."""
-    if type(value) is kind:
-        return value
-    if is_dataclass(kind) and isinstance(kind, type):
-        # A field with a default may be newer than the file.
-        given = (name for name in _field_types(kind) if name in value)
-        return kind(**{name: checked(_field_types(kind)[name], value[name]) for name in given})
-    options = typing.get_args(kind)
-    if typing.get_origin(kind) is tuple and type(value) is list:
-        return tuple(checked(options[0], item) for item in value)
-    if isinstance(kind, types.UnionType):
-        return value if type(value) in options else checked(options[0], value)
-    raise TypeError(f"{str(value)[:40]} is of the wrong type")
+def from_json(member: Array, kind: Any) -> Any:
+    """A value of type `kind`, or a ValueError."""
+    return msgspec.convert(json.loads(member.tobytes()), kind)

@@ -1,9 +1,12 @@
 import json
+from typing import get_args
 
 import numpy as np
 import pytest
 
 from fanin import FaninError
+from fanin.archive import as_json, from_json
+from fanin.circuit.graph import Node
 from fanin.circuit.model_file import load_model, model_bytes
 
 
@@ -51,3 +54,20 @@ def test_pickles_are_never_opened(tmp_path):
     np.savez(tmp_path / "m.npz", header=np.array([{}], object))
     with pytest.raises(FaninError, match="not a fanin model"):
         load_model(tmp_path / "m.npz")
+
+
+def test_the_stored_names_of_every_node_are_pinned():
+    """Renaming a class or a field in Python must not change this text."""
+    text = """[{"kind": "Input", "width": 2, "signed": false},
+        {"kind": "Bit", "source": 0, "index": 1}, {"kind": "AtLeast", "source": 0, "constant": 2},
+        {"kind": "OneOf", "source": 0, "values": [1]},
+        {"kind": "Table", "sources": [1], "entries": 1},
+        {"kind": "Sum", "sources": [1], "weights": [2], "bias": 0},
+        {"kind": "Dot", "sources": [0], "weights": [-2], "bias": 1},
+        {"kind": "Rescale", "source": 6, "shift": 1, "width": 1, "signed": true},
+        {"kind": "Lookup", "source": 7, "values": [3, 4]},
+        {"kind": "Unless", "source": 0, "flag": 1, "fill": 2},
+        {"kind": "Argmax", "sources": [5, 6]}]"""
+    nodes = from_json(np.frombuffer(text.encode(), np.uint8), tuple[Node, ...])
+    assert {type(node) for node in nodes} == set(get_args(Node))
+    assert json.loads(as_json(nodes).tobytes()) == json.loads(text)

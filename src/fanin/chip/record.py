@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fanin.archive import FileKind, Members, checked, unpack
+from msgspec import Struct
+
+from fanin.archive import FileKind, Members, unpack
 from fanin.arrays import Array
 from fanin.chip.bench import Bench, Entry
 from fanin.chip.journal import Journal
@@ -17,14 +19,18 @@ from fanin.report.figures import new_figure, png_bytes
 _IDENTITY, _RESULT = "run.json", "result.json"
 
 
-def _build(header: dict[str, Any], members: Members) -> list[Array]:
-    layers = [members(f"layer{depth}") for depth in range(checked(int, header["layers"]))]
+class _Header(Struct):
+    layers: int
+
+
+def _build(header: _Header, members: Members) -> list[Array]:
+    layers = [members(f"layer{depth}") for depth in range(header.layers)]
     if not layers or any(own.ndim != 2 or own.dtype != float for own in layers):
         raise ValueError("a layer is not a matrix of numbers")
     return layers
 
 
-WEIGHTS_FILE = FileKind("fanin-weights", 1, _build)
+WEIGHTS_FILE = FileKind("fanin-weights", 1, _Header, _build)
 
 
 def load_weights(path: Path) -> list[Array]:
@@ -65,7 +71,7 @@ class Record:
         if bench.best is not None:
             layers = bench.layout.split(bench.layout.on_grid(bench.best))
             members = {f"layer{depth}": own.copy() for depth, own in enumerate(layers)}
-            files["weights.npz"] = WEIGHTS_FILE.pack({"layers": len(layers)}, members)
+            files["weights.npz"] = WEIGHTS_FILE.pack(_Header(len(layers)), members)
         if plot:
             files["log.png"] = _plot(bench.log, "R²" if measure == "r2" else "Accuracy")
         self._folder.add(files)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias, get_args
 
+from fanin.archive import Tagged
 from fanin.data.fields import width_for, word_range
 from fanin.errors import FaninError
 
@@ -16,48 +17,42 @@ MOST_LOOKUP_BITS = 12
 UNLESS_MISSING = 0b0010
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(Tagged, frozen=True, tag="Input"):
     """A word of `in_data`. Inputs come first in a circuit, and fill the port from bit 0 up."""
 
     width: int
     signed: bool = False
 
 
-@dataclass(frozen=True)
-class Bit:
+class Bit(Tagged, frozen=True, tag="Bit"):
     """One bit of an input, in two's complement; 0 is the least significant."""
 
     source: int
     index: int
 
 
-@dataclass(frozen=True)
-class AtLeast:
+class AtLeast(Tagged, frozen=True, tag="AtLeast"):
     """On where the input is greater than or equal to `constant`."""
 
     source: int
     constant: int
 
 
-@dataclass(frozen=True)
-class OneOf:
+class OneOf(Tagged, frozen=True, tag="OneOf"):
     """On where an unsigned input is among `values`."""
 
     source: int
     values: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Tagged, frozen=True, tag="Table"):
     """Bit number `address` of `entries`, where `sources[0]` is the lowest address bit."""
 
     sources: tuple[int, ...]
     entries: int
 
 
-@dataclass(frozen=True)
-class Sum:
+class Sum(Tagged, frozen=True, tag="Sum"):
     """A collection unit: `bias` plus the positive weight of each source bit that is on."""
 
     sources: tuple[int, ...]
@@ -65,8 +60,7 @@ class Sum:
     bias: int = 0
 
 
-@dataclass(frozen=True)
-class Dot:
+class Dot(Tagged, frozen=True, tag="Dot"):
     """`bias` plus each source, a word or a bit, times its weight of either sign."""
 
     sources: tuple[int, ...]
@@ -74,8 +68,7 @@ class Dot:
     bias: int = 0
 
 
-@dataclass(frozen=True)
-class Rescale:
+class Rescale(Tagged, frozen=True, tag="Rescale"):
     """floor(source / 2**shift), saturated to a word of this width and sign."""
 
     source: int
@@ -84,16 +77,14 @@ class Rescale:
     signed: bool = False
 
 
-@dataclass(frozen=True)
-class Lookup:
+class Lookup(Tagged, frozen=True, tag="Lookup"):
     """A table of words. `values[0]` is for the least value that the source can take."""
 
     source: int
     values: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Unless:
+class Unless(Tagged, frozen=True, tag="Unless"):
     """The word `source`, or `fill` where the one-bit word `flag` is 1."""
 
     source: int
@@ -101,8 +92,7 @@ class Unless:
     fill: int
 
 
-@dataclass(frozen=True)
-class Argmax:
+class Argmax(Tagged, frozen=True, tag="Argmax"):
     """The position among `sources` of the largest sum. A tie goes to the lowest."""
 
     sources: tuple[int, ...]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fanin.archive import Tagged
 from fanin.arrays import Array
 from fanin.circuit.evaluate import Evaluator
 from fanin.circuit.graph import Circuit, Input
@@ -16,16 +17,14 @@ from fanin.errors import FaninError
 from fanin.workers import start_workers
 
 
-@dataclass(frozen=True)
-class Classes:
+class Classes(Tagged, frozen=True, tag="Classes"):
     """`out_data` indexes `names`. Probabilities are softmax(temperature * sums)."""
 
     names: tuple[Label, ...]
     temperature: float
 
 
-@dataclass(frozen=True)
-class Quantity:
+class Quantity(Tagged, frozen=True, tag="Quantity"):
     """The value is `out_data`, in two's complement, divided by 2**frac_bits."""
 
     frac_bits: int

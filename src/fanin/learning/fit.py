@@ -96,7 +96,7 @@ def fit_network(
     output: Classes | Scaled
     if examples.classes is None:
         (offset,), (scale,) = standard_scaling(rows.target[:, None])
-        output = Scaled(offset, 1 / scale if scale else 0.0)
+        output = Scaled(float(offset), float(1 / scale) if scale else 0.0)
         output_activation, rule = "linear", _for_regression(rule, isinstance(recipe.rule, str))
     else:
         output = Classes(examples.classes, 1.0)

@@ -1,12 +1,12 @@
 """How users' records and hex words become symbols, and back."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from fanin.archive import untagged
+from fanin.archive import Tagged
 from fanin.arrays import Array
 from fanin.data.schema import Schema
 
@@ -14,8 +14,7 @@ from fanin.data.schema import Schema
 _SPREAD = 0x9E3779B97F4A7C15
 
 
-@dataclass(frozen=True)
-class HexWords:
+class HexWords(Tagged, frozen=True, tag="HexWords"):
     """Group 0 holds the lowest bits."""
 
     digits: int
@@ -48,8 +47,7 @@ class Column:
         return np.arange(self.groups, dtype=np.uint64) * np.uint64(bits)
 
 
-@dataclass(frozen=True)
-class Records:
+class Records(Tagged, frozen=True, tag="Records"):
     columns: tuple[Column, ...]
     # Whether the names are the user's own.
     named: bool
@@ -70,11 +68,3 @@ class Records:
 
 
 Coding: TypeAlias = HexWords | Records
-
-
-def coding_json(coding: Coding | None) -> dict[str, Any] | None:
-    return None if coding is None else {"kind": type(coding).__name__, **asdict(coding)}
-
-
-def coding_from(value: Any) -> Coding | None:
-    return None if value is None else untagged(Coding, value)

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
 
 from fanin import limits
-from fanin.archive import FileKind, Members, checked, unpack
+from fanin.archive import FileKind, Members, unpack
 from fanin.arrays import Array, kernel
 from fanin.errors import FaninError, listing
 from fanin.files import write_files
 from fanin.memory import answers, iterative
 from fanin.memory.answers import Recall, as_mask, as_rows
 from fanin.memory.check import HASHES, CheckFilter, nearest_cliques
-from fanin.memory.coding import Coding, coding_from, coding_json
+from fanin.memory.coding import Coding
 from fanin.memory.risk import MOST_RISK, risk_without_filter
 from fanin.workers import start_workers
 
@@ -153,10 +154,10 @@ class DilutedMemory:
         return bits.reshape(self.neurons, -1).view(bool)
 
     def to_bytes(self) -> bytes:
-        header = {name: getattr(self, name) for name in ("groups", "bits", "rule", "count")}
+        header = _Header(self.groups, self.bits, self.rule, self.count, self.coding)
         cells = self.check.cells if self.check else np.zeros(0, np.uint8)
         members = {"links": self._links.view(np.uint8), "filter": cells}
-        return MEMORY_FILE.pack(header | {"coding": coding_json(self.coding)}, members)
+        return MEMORY_FILE.pack(header, members)
 
     def save(self, path: str | Path) -> None:
         write_files({Path(path): self.to_bytes()})
@@ -290,11 +291,18 @@ def _link(links: Array, words: Array) -> None:
                     )
 
 
-def _build(header: dict[str, Any], members: Members) -> DilutedMemory:
+class _Header(Struct):
+    groups: int
+    bits: int
+    rule: str
+    count: int
+    coding: Coding | None
+
+
+def _build(header: _Header, members: Members) -> DilutedMemory:
     cells, links = members("filter"), members("links")
-    shape = (checked(int, header[name]) for name in ("groups", "bits"))
-    memory = DilutedMemory(*shape, rule=header["rule"], filter=8 * cells.size)
-    memory.count, memory.coding = checked(int, header["count"]), coding_from(header["coding"])
+    memory = DilutedMemory(header.groups, header.bits, rule=header.rule, filter=8 * cells.size)
+    memory.count, memory.coding = header.count, header.coding
     own_cells = memory.check.cells if memory.check else np.zeros(0, np.uint8)
     for own, stored in ((memory._links.view(np.uint8), links), (own_cells, cells)):
         if (own.shape, own.dtype) != (stored.shape, stored.dtype):
@@ -305,7 +313,7 @@ def _build(header: dict[str, Any], members: Members) -> DilutedMemory:
     return memory
 
 
-MEMORY_FILE = FileKind("fanin-memory", 1, _build)
+MEMORY_FILE = FileKind("fanin-memory", 1, _Header, _build)
 
 
 def load_memory(path: str | Path) -> DilutedMemory:

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
 
 from fanin import limits
-from fanin.archive import FileKind, Members, checked
+from fanin.archive import FileKind, Members
 from fanin.arrays import Array, kernel
 from fanin.errors import FaninError, listing
 from fanin.files import write_files
@@ -82,7 +83,7 @@ class Hopfield:
         return np.asarray(-np.sum(x * (x @ self.weights.T / 2 + self.bias), axis=1))
 
     def save(self, path: str | Path) -> None:
-        header = {"rule": self.rule, "unipolar": self._unipolar}
+        header = _Header(self.rule, self._unipolar)
         members = {"patterns": self._patterns > 0, "weights": self.weights, "bias": self.bias}
         write_files({Path(path): HOPFIELD_FILE.pack(header, members)})
 
@@ -141,9 +142,14 @@ def _settle(columns: Array, fields: Array, states: Array, sweeps: int, codes: Ar
                 break
 
 
-def _build(header: dict[str, Any], members: Members) -> Hopfield:
+class _Header(Struct):
+    rule: str
+    unipolar: bool
+
+
+def _build(header: _Header, members: Members) -> Hopfield:
     patterns, weights, bias = (members(name) for name in ("patterns", "weights", "bias"))
-    network = Hopfield(len(bias), checked(str, header["rule"]))
+    network = Hopfield(len(bias), header.rule)
     shapes = patterns.shape[1:], weights.shape, bias.shape
     if (
         shapes != ((len(bias),), (len(bias),) * 2, (len(bias),))
@@ -151,9 +157,9 @@ def _build(header: dict[str, Any], members: Members) -> Hopfield:
     ):
         raise ValueError("its arrays do not fit together")
     network._patterns = np.where(patterns, np.float32(1), np.float32(-1))
-    network._unipolar = checked(bool, header["unipolar"])
+    network._unipolar = header.unipolar
     network._adopt(weights.astype(float), bias.astype(float))
     return network
 
 
-HOPFIELD_FILE = FileKind("fanin-hopfield", 1, _build)
+HOPFIELD_FILE = FileKind("fanin-hopfield", 1, _Header, _build)

@@ -54,7 +54,7 @@ def store_records(
         )
         columns.append(column)
         symbols.append(column.symbols(codes[text.codes], memory.bits))
-    memory.coding = replace(coding, columns=tuple(columns))
+    memory.coding = Records(tuple(columns), coding.named)
     return memory.store(np.hstack(symbols))
 
 

@@ -1,13 +1,13 @@
 """A trained network, what its inputs and outputs mean, and the file that holds them."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from msgspec import Struct, structs
 
-from fanin.archive import FileKind, Members, checked, tagged, unpack, untagged
+from fanin.archive import FileKind, Members, Tagged, unpack
 from fanin.arrays import Array
 from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import MODEL_FILE, model_path
@@ -19,8 +19,7 @@ from fanin.networks.network import Layer, Network
 from fanin.networks.warps import Warp, warped
 
 
-@dataclass(frozen=True)
-class Scaled:
+class Scaled(Tagged, frozen=True, tag="Scaled"):
     """The value is offset + scale * output."""
 
     offset: float = 0.0
@@ -82,43 +81,45 @@ class NetworkModel:
         return np.asarray(softmax(scores, axis=1))
 
 
-@dataclass(frozen=True)
-class _LayerHeader:
+class _LayerHeader(Struct):
     activation: str
     gain: float
     collects: bool
 
 
+class _Header(Struct, kw_only=True):
+    label: str
+    port: Port
+    output: Classes | Scaled
+    # Since version 2.
+    warps: tuple[Warp, ...] = ()
+    layers: list[_LayerHeader]
+
+
 _ARRAYS = ("sources", "weights", "bias")
 
 
-def _build(header: dict[str, Any], members: Members) -> NetworkModel:
+def _build(header: _Header, members: Members) -> NetworkModel:
     layers = tuple(
-        Layer(**(vars(layer) | {name: members(f"{name}{depth}") for name in _ARRAYS}))
-        for depth, layer in enumerate(checked(tuple[_LayerHeader, ...], header["layers"]))
+        Layer(**structs.asdict(layer), **{name: members(f"{name}{depth}") for name in _ARRAYS})
+        for depth, layer in enumerate(header.layers)
     )
-    return NetworkModel(
-        port=checked(Port, header["port"]),
-        network=Network(members("offset"), members("scale"), layers),
-        output=untagged(Classes | Scaled, header["output"]),
-        label=checked(str, header["label"]),
-        warps=checked(tuple[Warp, ...], header.get("warps", [])),
-    )
+    network = Network(members("offset"), members("scale"), layers)
+    return NetworkModel(header.port, network, header.output, header.label, header.warps)
 
 
-# Version 2 adds the warps.
-NETWORK_FILE = FileKind("fanin-network", 2, _build)
+NETWORK_FILE = FileKind("fanin-network", 2, _Header, _build)
 
 
 def network_bytes(model: NetworkModel) -> bytes:
     network, layers = model.network, model.network.layers
-    header = {
-        "label": model.label,
-        "port": asdict(model.port),
-        "output": tagged(model.output),
-        "warps": list(map(asdict, model.warps)),
-        "layers": [vars(_LayerHeader(x.activation, float(x.gain), x.collects)) for x in layers],
-    }
+    header = _Header(
+        label=model.label,
+        port=model.port,
+        output=model.output,
+        warps=model.warps,
+        layers=[_LayerHeader(x.activation, float(x.gain), x.collects) for x in layers],
+    )
     members = {"offset": network.offset, "scale": network.scale}
     for depth, layer in enumerate(layers):
         members |= {f"{n}{depth}": np.ascontiguousarray(getattr(layer, n)) for n in _ARRAYS}
