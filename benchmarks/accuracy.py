@@ -12,7 +12,7 @@ import joblib
 from timing import run_fanin
 
 from fanin import synthesise
-from fanin.report.metrics import headline
+from fanin.data.metrics import headline
 
 SEEDS = (0, 1, 2)
 

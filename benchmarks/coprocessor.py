@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from fanin import DilutedMemory, synthesise
-from fanin.coprocessor.bench import as_registers
-from fanin.coprocessor.build import write_coprocessor
-from fanin.coprocessor.folder import CoprocessorFolder
+from fanin.memory.coprocessor.build import write_coprocessor
+from fanin.memory.coprocessor.folder import CoprocessorFolder
+from fanin.memory.coprocessor.testbench import as_registers
 from fanin.memory.trials import Damage, damaged, share_right
 
 # Engine, groups, bits, words stored, probes simulated in RTL, and whether to route.

@@ -19,8 +19,8 @@ import page
 import speed
 import width
 
-from fanin.files import write_files
-from fanin.folder import json_bytes
+from fanin._util.files import write_files
+from fanin._util.folder import json_bytes
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "benchmarks" / "results.json"

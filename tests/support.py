@@ -26,18 +26,18 @@ from fanin.circuit.graph import (
 from fanin.circuit.model import Classes, Model, Quantity
 from fanin.cli import main
 from fanin.data.dataset import Dataset
-from fanin.data.encoder import Encoder
 from fanin.data.fields import Field, Format, word_range
+from fanin.data.files.read import read_file
+from fanin.data.input_rows import InputRows
 from fanin.data.port import Port
-from fanin.data.read import read_file
 from fanin.data.schema import Dialect, Hints
-from fanin.hardware import tools
 from fanin.rules import Network, Uniform
+from fanin.tools import programs
 
 
-def need(*programs):
-    for program in programs:
-        if not tools.find(program):
+def need(*names):
+    for program in names:
+        if not programs.find(program):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
 
 
@@ -63,7 +63,7 @@ def encode(port, data):
     """The words of a dataset, or of a file."""
     if not isinstance(data, Dataset):
         data = read_file(data, Hints(Dialect(), port.schema)).table
-    return Encoder(port, data).words()
+    return InputRows(port, data).words()
 
 
 def lint(folder):

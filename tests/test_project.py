@@ -1,7 +1,8 @@
-"""The docs' examples, and the direction of imports."""
+"""The docs' examples, and the names of classes."""
 
 import gzip
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -9,28 +10,10 @@ import pytest
 from PIL import Image
 from support import need
 
-from fanin.data.read import read_file
+from fanin.data.files.read import read_file
 from fanin.data.schema import Dialect, Hints
 
 ROOT = Path(__file__).parent.parent
-LAYERS = [
-    "data",
-    "circuit",
-    "hardware",
-    "report",
-    "training",
-    "networks",
-    "learning",
-    "tables",
-    "conversion",
-    "chip",
-    "memory",
-    "coprocessor",
-    "tradeoff",
-    "reproduce",
-    "cli",
-]
-FACADES = ["__init__", "__main__", "loading", "rules"]
 
 
 def examples(page):
@@ -67,10 +50,10 @@ def test_image_recipes_give_files_that_fanin_reads(code, tmp_path, monkeypatch):
     assert np.array_equal(file.table.cells, images.reshape(2, -1)) and len(file.labels) == 2
 
 
-def test_imports_point_one_way():
-    package = ROOT / "src/fanin"
-    for path in set(package.rglob("*.py")) - {package / f"{name}.py" for name in FACADES}:
-        own = path.relative_to(package).parts[0]
-        allowed = LAYERS[: LAYERS.index(own) + 1] if own in LAYERS else []
-        imported = set(re.findall(r"(?:from|import) fanin\.(\w+)", path.read_text()))
-        assert imported & set(LAYERS) <= set(allowed), path
+def test_no_name_stands_for_two_classes():
+    names = Counter(
+        name
+        for path in (ROOT / "src").rglob("*.py")
+        for name in re.findall(r"(?m)^class ([A-Z]\w*)", path.read_text())
+    )
+    assert len(names) > 100 and names.most_common(1)[0][1] == 1, names.most_common(5)

@@ -12,7 +12,8 @@ import pytest
 from support import need, refusal, run_ok, snapshot
 
 import fanin
-from fanin import FaninError, limits
+from fanin import FaninError
+from fanin._util import limits
 
 STORED = Path(__file__).parent / "stored"
 ROWS = pd.read_csv(STORED / "answers.csv")

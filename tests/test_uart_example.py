@@ -11,7 +11,7 @@ import pytest
 from support import encode, need
 
 from fanin.circuit.model_file import load_model
-from fanin.hardware.testbench import to_hex
+from fanin.codegen.verilog.testbench import to_hex
 
 EXAMPLE = Path(__file__).parent.parent / "examples/uart"
 

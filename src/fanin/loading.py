@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from fanin.archive import FileKind, unpack
+from fanin._util.archive import FileKind, unpack
 from fanin.chip.record import WEIGHTS_FILE
 from fanin.circuit.graph import Dot
 from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import MODEL_FILE, model_path
 from fanin.memory.diluted import MEMORY_FILE
 from fanin.memory.hopfield import HOPFIELD_FILE
-from fanin.networks.model import NETWORK_FILE, NetworkModel
+from fanin.models.mlp.model import NETWORK_FILE, NetworkModel
 
 
 def load(path: str | Path) -> Any:
@@ -28,11 +28,11 @@ def load(path: str | Path) -> Any:
 
 def _estimator(model: Model | NetworkModel, path: Path) -> Any:
     # scikit-learn takes a second to import, and only estimators need it.
-    from fanin.learning.estimators import estimator_of
-    from fanin.report.publish import stored_facts
-    from fanin.tables.estimators import TableClassifier, TableRegressor
-    from fanin.training.estimators import CircuitClassifier, CircuitRegressor
-    from fanin.training.examples import Fitted
+    from fanin.design.publish import stored_facts
+    from fanin.models.estimators import CircuitClassifier, CircuitRegressor
+    from fanin.models.fitted import Fitted
+    from fanin.models.lut.estimators import TableClassifier, TableRegressor
+    from fanin.models.mlp.estimators import estimator_of
 
     if isinstance(model, NetworkModel):
         return estimator_of(model)

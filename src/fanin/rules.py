@@ -1,8 +1,8 @@
 """The learning rules and initialisers that the network estimators take, and the loop they share."""
 
-from fanin.learning.initialisers import DeltaPretraining, Uniform
-from fanin.learning.loop import DivergenceError, train
-from fanin.learning.rules import (
+from fanin.models.mlp.learning.initialisers import DeltaPretraining, Uniform
+from fanin.models.mlp.learning.loop import DivergenceError, train
+from fanin.models.mlp.learning.rules import (
     GGBP,
     LGBP,
     WPLGBP,
@@ -14,7 +14,7 @@ from fanin.learning.rules import (
     QuickProp,
     WeightPerturbation,
 )
-from fanin.networks.network import Layer, Network
+from fanin.models.mlp.network import Layer, Network
 
 __all__ = [
     "GGBP",

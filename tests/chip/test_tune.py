@@ -14,11 +14,11 @@ from support import refusal, run_ok
 
 import fanin
 from fanin import FaninError, SimulatedChip, tune
-from fanin.chip.bench import Bench
+from fanin.chip.driver import Driver
 from fanin.chip.layout import Layout
 from fanin.chip.methods import METHODS
 from fanin.chip.polarity import find_inverted, polarity_cost
-from fanin.chip.task import Task
+from fanin.chip.targets import TuningTargets
 from fanin.chip.twin import Round, Twin
 
 PIXELS, DIGITS = load_digits(return_X_y=True)
@@ -143,7 +143,7 @@ def test_a_chip_that_no_twin_predicts_is_perturbed_instead():
 def test_inverted_units_are_found_from_the_outputs():
     chip, rng = SimulatedChip((64, 12, 14, 10), "mild", inverted=0.5), np.random.default_rng(0)
     layout = Layout.of(chip)
-    bench = Bench(chip, layout, Task.of(X, Y, chip.shape, None), polarity_cost(layout))
+    bench = Driver(chip, layout, TuningTargets.of(X, Y, chip.shape, None), polarity_cost(layout))
     truth = np.concatenate([layer.inverted for layer in chip._layers])
     assert np.array_equal(find_inverted(bench, rng), truth) and bench.left == 0
 
@@ -151,7 +151,7 @@ def test_inverted_units_are_found_from_the_outputs():
 def test_the_twin_starts_nominal_and_learns_its_chip():
     chip, ideal = SimulatedChip(SHAPE), SimulatedChip(SHAPE, "ideal", read_noise=0)
     layout, rows = Layout.of(chip), np.arange(600)
-    twin = Twin(layout, Task.of(X, Y, SHAPE, None), np.random.default_rng(0))
+    twin = Twin(layout, TuningTargets.of(X, Y, SHAPE, None), np.random.default_rng(0))
     weights = twin.pretrain()
     for device in (chip, ideal):
         device.write(layout.split(weights))

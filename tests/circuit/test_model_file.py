@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fanin import FaninError
-from fanin.archive import as_json, from_json
+from fanin._util.archive import as_json, from_json
 from fanin.circuit.graph import Node
 from fanin.circuit.model_file import load_model, model_bytes
 

@@ -13,7 +13,7 @@ from support import encode, need, refusal, run_ok, snapshot
 
 import fanin
 from fanin.cli.output import csv_lines
-from fanin.hardware.testbench import to_hex
+from fanin.codegen.verilog.testbench import to_hex
 
 QUICK = "--luts", 40, "--effort", "quick"
 

@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 from support import refusal, run_ok
 
-from fanin import FaninError, limits
-from fanin.training.job import Source, read_job
+from fanin import FaninError
+from fanin._util import limits
+from fanin.models.job import Source, read_job
 
 RNG = np.random.default_rng(0)
 A, B = RNG.normal(5, 2, (2, 80)).round(2)

@@ -9,10 +9,10 @@ import pytest
 from fanin import FaninError
 from fanin.data import labels
 from fanin.data.dataset import Dataset, Text
-from fanin.data.read import read_file
+from fanin.data.files.read import read_file
 from fanin.data.schema import Dialect, Hints
 from fanin.data.task import guess_task
-from fanin.training.job import Source, read_job
+from fanin.models.job import Source, read_job
 
 
 def understood(path, **options):

@@ -15,7 +15,7 @@ from support import need, refusal, run_ok
 
 import fanin
 from fanin.data.dataset import as_text
-from fanin.data.read import read_file
+from fanin.data.files.read import read_file
 from fanin.data.schema import Dialect, Hints, Schema
 
 QUICK = "--luts", 40, "--effort", "quick", "--no-verify"

@@ -5,11 +5,11 @@ from statistics import mean
 
 import numpy as np
 
-from fanin.arrays import Array
-from fanin.chip.bench import Bench
+from fanin._util.arrays import Array
+from fanin.chip.driver import Driver
 from fanin.chip.methods import METHODS, Walk
 from fanin.chip.polarity import find_inverted, polarity_cost
-from fanin.chip.task import Task
+from fanin.chip.targets import TuningTargets
 from fanin.chip.twin import Round, Twin
 
 _MOST_ROUNDS, _MOST_JUDGED_ROWS = 60, 4000
@@ -20,20 +20,20 @@ _TRUSTED = 0.5
 _WORTHWHILE = 0.003
 
 
-def tune_by_twin(bench: Bench, twin: Twin, first: Round, evaluations: int) -> tuple[Array, bool]:
+def tune_by_twin(driver: Driver, twin: Twin, first: Round, evaluations: int) -> tuple[Array, bool]:
     """New weights, and whether a trusted twin vouches for them.
 
     `first` holds the starting weights, and the chip's replies with them.
     """
-    task, rng, end = bench.task, twin.rng, bench.evaluations + evaluations
+    task, rng, end = driver.task, twin.rng, driver.evaluations + evaluations
     weights, explained = first.weights, [twin.explains(first)]
-    if polarity_cost(bench.layout) <= evaluations * (0.5 if explained[0] < _TRUSTED else 0.05):
-        weights = twin.invert(find_inverted(bench, rng), weights)
+    if polarity_cost(driver.layout) <= evaluations * (0.5 if explained[0] < _TRUSTED else 0.05):
+        weights = twin.invert(find_inverted(driver, rng), weights)
     twin.rounds.append(first)
-    order = np.resize(rng.permutation(len(task.x)), end - bench.evaluations)
+    order = np.resize(rng.permutation(len(task.x)), end - driver.evaluations)
     rounds = min(round(math.sqrt(len(order)) / 2), _MOST_ROUNDS)
     steps, reach, scores = (
-        _steps(bench) / (rounds + 3),
+        _steps(driver) / (rounds + 3),
         1.0,
         [task.score(first.replies, first.rows)],
     )
@@ -45,7 +45,7 @@ def tune_by_twin(bench: Bench, twin: Twin, first: Round, evaluations: int) -> tu
     for turn, rows in enumerate(np.array_split(order, rounds)):
         # Later moves are shorter, so that the twin ends up exact where the weights are.
         trial = improved(weights, steps, reach * (1 - turn / rounds))
-        twin.rounds.append(latest := Round(trial, rows, bench.measure(trial, rows)))
+        twin.rounds.append(latest := Round(trial, rows, driver.measure(trial, rows)))
         explained.append(twin.explains(latest))
         score, lately = task.score(latest.replies, rows), mean(scores[-3:])
         if turn and score < lately - _chance(task, lately, len(rows)):
@@ -53,14 +53,14 @@ def tune_by_twin(bench: Bench, twin: Twin, first: Round, evaluations: int) -> tu
             reach /= 2
         else:
             weights, reach = trial, min(1.2 * reach, 1.0)
-            bench.best = weights if score >= scores[0] else bench.best
+            driver.best = weights if score >= scores[0] else driver.best
         scores.append(score)
         if turn == rounds // 3 and rounds >= 20 and mean(explained[-4:]) < _TRUSTED / 2:
             method, rate = METHODS["spsa"]
-            assert bench.best is not None
+            assert driver.best is not None
             # Units that are saturated the wrong way hardly answer a push, so they start softer.
-            start = bench.best * (1.0 if max(scores) > 0.7 else 0.25)
-            method(walk := Walk(bench, start, end - bench.evaluations, rng), rate)
+            start = driver.best * (1.0 if max(scores) > 0.7 else 0.25)
+            method(walk := Walk(driver, start, end - driver.evaluations, rng), rate)
             return walk.weights, False
     weights = improved(weights, 3 * steps, reach * max(1.5 / rounds, 0.05))
     if mean(explained[-2:]) < _TRUSTED:
@@ -74,13 +74,13 @@ def tune_by_twin(bench: Bench, twin: Twin, first: Round, evaluations: int) -> tu
     return first.weights if needless else weights, True
 
 
-def _steps(bench: Bench) -> float:
+def _steps(driver: Driver) -> float:
     """The arithmetic grows with the evaluations, and with the rows that there are to learn."""
-    cheap = min(max(1200 / bench.layout.size, 1), 3)
-    return min(max(1.5 * cheap * bench.budget, _FEWEST_STEPS, len(bench.task.x) / 8), _MOST_STEPS)
+    cheap = min(max(1200 / driver.layout.size, 1), 3)
+    return min(max(1.5 * cheap * driver.budget, _FEWEST_STEPS, len(driver.task.x) / 8), _MOST_STEPS)
 
 
-def _chance(task: Task, score: float, rows: int) -> float:
+def _chance(task: TuningTargets, score: float, rows: int) -> float:
     """How far a score on so many rows can fall by chance."""
     if task.classes is None:
         return (1 - score) * 4 / math.sqrt(rows)

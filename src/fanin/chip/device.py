@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 
 
 class Device(Protocol):

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError, listing
+from fanin._util.folder import OutputFolder, json_bytes
 from fanin.chip.simulated import PRESETS
 from fanin.chip.tune import Tuning
-from fanin.errors import FaninError, listing
-from fanin.folder import OutputFolder, json_bytes
-from fanin.networks.features import features
-from fanin.networks.warps import input_fences
-from fanin.report.metrics import measure
-from fanin.training.job import Job
+from fanin.data.metrics import measure
+from fanin.models.job import Job
+from fanin.models.mlp.features import features
+from fanin.models.mlp.warps import input_fences
 
 
 @dataclass(frozen=True)

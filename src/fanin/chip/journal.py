@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fanin.arrays import Array
-from fanin.errors import FaninError
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 
 # A digest of what was asked, the reply's size in bytes, and a checksum of it.
 _HEAD = struct.Struct("<III")

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fanin import limits
-from fanin.arrays import Array
-from fanin.errors import FaninError
-from fanin.learning.kernels import Net
-from fanin.learning.packing import pack
-from fanin.learning.rules import Precision
-from fanin.networks.network import Layer, Network
+from fanin._util import limits
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin.models.mlp.learning.kernels import PackedNetwork
+from fanin.models.mlp.learning.packing import pack
+from fanin.models.mlp.learning.rules import Precision
+from fanin.models.mlp.network import Layer, Network
 
 _NEEDS = ("shape", "weight_limit", "weight_bits", "write", "forward")
 
@@ -70,7 +70,7 @@ class Layout:
             np.minimum(np.maximum(np.rint(flat / grid) * grid, -self.limit), self.limit)
         )
 
-    def model(self, flat: Array) -> Net:
+    def model(self, flat: Array) -> PackedNetwork:
         """The chip as it nominally is, with these weights."""
         layers = [Layer.dense(own[:, :-1], own[:, -1], "logistic") for own in self.split(flat)]
         return pack(Network.of(self.shape[0], *layers))

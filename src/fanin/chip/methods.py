@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanin.arrays import Array
-from fanin.chip.bench import Bench
-from fanin.learning import kernels
-from fanin.learning.packing import fresh_memory
-from fanin.learning.rules import LGBP, Backprop, settings_for
+from fanin._util.arrays import Array
+from fanin.chip.driver import Driver
+from fanin.models.mlp.learning import kernels
+from fanin.models.mlp.learning.packing import fresh_memory
+from fanin.models.mlp.learning.rules import LGBP, Backprop, settings_for
 
 _CALIBRATION_ROWS = 6
 # The push of one weight, as a share of the limit.
@@ -28,43 +28,43 @@ class Walk:
 
     def __init__(
         self,
-        bench: Bench,
+        driver: Driver,
         start: Array,
         evaluations: int,
         rng: np.random.Generator,
     ) -> None:
-        self.bench, self.rng, self._total = bench, rng, evaluations
-        self._end = bench.evaluations + evaluations
-        self.model = bench.layout.model(start)
+        self.driver, self.rng, self._total = driver, rng, evaluations
+        self._end = driver.evaluations + evaluations
+        self.model = driver.layout.model(start)
         self.weights, self.memory = self.model.weights, fresh_memory(self.model)
         self.direction = self.memory.direction
-        self._settings = settings_for(Backprop(), bench.layout.precision)
+        self._settings = settings_for(Backprop(), driver.layout.precision)
         self.step(0.0)
 
     @property
     def left(self) -> int:
-        return self._end - self.bench.evaluations
+        return self._end - self.driver.evaluations
 
     def rows(self, cost: int) -> Iterator[Array]:
         """One row at a time, in fresh orders, while `cost` evaluations are left."""
         while True:
-            for row in self.rng.permutation(len(self.bench.task.x))[:, None]:
+            for row in self.rng.permutation(len(self.driver.task.x))[:, None]:
                 if self.left < cost:
                     return
                 yield row
 
     def errors(self, row: Array, push: Array | None = None) -> Array:
-        outputs = self.bench.measure(self.weights if push is None else self.weights + push, row)
-        return np.asarray(self.bench.task.targets[row[0]] - outputs[0])
+        outputs = self.driver.measure(self.weights if push is None else self.weights + push, row)
+        return np.asarray(self.driver.task.targets[row[0]] - outputs[0])
 
     def pushed(self, row: Array, index: int, probe: float) -> tuple[Array, float]:
         """The errors with one weight pushed towards 0, where there is room; and that push."""
         old = self.weights[index]
         push = -probe if old > 0 else probe
         self.weights[index] += push
-        outputs = self.bench.measure(self.weights, row, logged=False)
+        outputs = self.driver.measure(self.weights, row, logged=False)
         self.weights[index] = old
-        return self.bench.task.targets[row[0]] - outputs[0], push
+        return self.driver.task.targets[row[0]] - outputs[0], push
 
     def step(self, rate: float, start: int = 0, end: int | None = None) -> None:
         share, end = self.left / max(self._total, 1), end or len(self.weights)
@@ -73,7 +73,7 @@ class Walk:
     def live_weights(self, row: Array) -> list[int]:
         """All but those whose input is 0."""
         live = np.ones(len(self.weights), bool)
-        self.bench.layout.split(live)[0][:, :-1] = self.bench.task.x[row[0]] != 0
+        self.driver.layout.split(live)[0][:, :-1] = self.driver.task.x[row[0]] != 0
         return list(np.flatnonzero(live).tolist())
 
     def signs(self) -> Array:
@@ -81,16 +81,16 @@ class Walk:
 
     def calibrate(self, least: float) -> "Response":
         """Find the smallest push of all weights that moves the outputs by `least`, above noise."""
-        bench, layout = self.bench, self.bench.layout
-        rows = self.rng.integers(len(bench.task.x), size=_CALIBRATION_ROWS)
+        driver, layout = self.driver, self.driver.layout
+        rows = self.rng.integers(len(driver.task.x), size=_CALIBRATION_ROWS)
         grid = layout.precision.grid
         probe, response = grid * max(round(layout.limit / 64 / grid), 1), 0.0
         if self.left < 8 * len(rows):
             return Response(probe, 1.0)
-        first, again = (bench.measure(self.weights, rows) for _ in range(2))
+        first, again = (driver.measure(self.weights, rows) for _ in range(2))
         noise = float(np.mean((first - again) ** 2))
         while True:
-            pushed = bench.measure(self.weights + probe * self.signs(), rows, logged=False)
+            pushed = driver.measure(self.weights + probe * self.signs(), rows, logged=False)
             response = float(np.mean((pushed - first) ** 2))
             clear = response > max(_ABOVE_NOISE**2 * noise / 2, least**2)
             if clear or probe > layout.limit / 12:
@@ -109,7 +109,7 @@ class Response:
 
 def _single_probe(walk: Walk) -> float:
     """One weight moves the outputs little, so its push is large."""
-    layout = walk.bench.layout
+    layout = walk.driver.layout
     return float(
         max(round(layout.limit * _SINGLE_PUSH / layout.precision.grid), 1) * layout.precision.grid
     )
@@ -160,15 +160,15 @@ def bias_perturbation(walk: Walk, rate: float) -> None:
 
     Without `read_hidden`, the model's hidden values stand in for the chip's.
     """
-    bench, layout, probe = walk.bench, walk.bench.layout, _single_probe(walk)
+    driver, layout, probe = walk.driver, walk.driver.layout, _single_probe(walk)
     outputs, edges = layout.shape[-1], np.cumsum([0, *layout.shape])
     biases = [i for part, units in layout.parts[:-1] for i in range(part.stop - units, part.stop)]
-    reads = hasattr(bench.device, "read_hidden") and bool(biases)
+    reads = hasattr(driver.device, "read_hidden") and bool(biases)
     rate /= _input_power(walk)
     for row in walk.rows(len(biases) + 1):
-        x, target, values = bench.task.x[row[0]], bench.task.targets[row[0]], walk.model.values
+        x, target, values = driver.task.x[row[0]], driver.task.targets[row[0]], walk.model.values
         if reads:
-            values = np.concatenate([x, bench.measure_all_units(walk.weights, row)[0]])
+            values = np.concatenate([x, driver.measure_all_units(walk.weights, row)[0]])
             before = target - values[-outputs:]
         else:
             kernels.present(walk.model, x.astype(np.float32), target, np.empty(outputs))
@@ -183,7 +183,7 @@ def bias_perturbation(walk: Walk, rate: float) -> None:
 
 def model_guided(walk: Walk, rate: float) -> None:
     """The error comes from the chip, and the backward pass from the nominal model."""
-    task, slopes = walk.bench.task, kernels.Slopes(output_slope=_OUTPUT_SLOPE)
+    task, slopes = walk.driver.task, kernels.Slopes(output_slope=_OUTPUT_SLOPE)
     outputs = walk.model.errors[-task.targets.shape[1] :]
     rate /= _input_power(walk)
     for row in walk.rows(1):
@@ -197,8 +197,8 @@ def model_guided(walk: Walk, rate: float) -> None:
 
 def _input_power(walk: Walk) -> float:
     """The mean squared length of what a unit reads, in the layer where that is most."""
-    inputs = float(np.mean(np.sum(walk.bench.task.x[:1000] ** 2, axis=1)))
-    return 1 + max(inputs, *(units / 3 for units in (0, *walk.bench.layout.shape[1:-1])))
+    inputs = float(np.mean(np.sum(walk.driver.task.x[:1000] ** 2, axis=1)))
+    return 1 + max(inputs, *(units / 3 for units in (0, *walk.driver.layout.shape[1:-1])))
 
 
 # Each method, and its rate.

@@ -8,13 +8,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from fanin.archive import FileKind, Members, unpack
-from fanin.arrays import Array
-from fanin.chip.bench import Bench, Entry
+from fanin._util.archive import FileKind, Members, unpack
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin._util.figures import new_figure, png_bytes
+from fanin._util.folder import OutputFolder, json_bytes
+from fanin.chip.driver import Driver, Entry
 from fanin.chip.journal import Journal
-from fanin.errors import FaninError
-from fanin.folder import OutputFolder, json_bytes
-from fanin.report.figures import new_figure, png_bytes
 
 _IDENTITY, _RESULT = "run.json", "result.json"
 
@@ -63,17 +63,17 @@ class Record:
     def finish(self, facts: dict[str, Any]) -> None:
         self._folder.add({_RESULT: json_bytes(facts)})
 
-    def save(self, bench: Bench, plot: bool = False) -> None:
-        measure = "r2" if bench.task.classes is None else "accuracy"
+    def save(self, driver: Driver, plot: bool = False) -> None:
+        measure = "r2" if driver.task.classes is None else "accuracy"
         lines = [f"evaluations,writes,{measure},mean_squared_error"]
-        lines += [f"{e.evaluations},{e.writes},{e.score:.5f},{e.loss:.6g}" for e in bench.log]
+        lines += [f"{e.evaluations},{e.writes},{e.score:.5f},{e.loss:.6g}" for e in driver.log]
         files = {"log.csv": "".join(f"{line}\n" for line in lines).encode()}
-        if bench.best is not None:
-            layers = bench.layout.split(bench.layout.on_grid(bench.best))
+        if driver.best is not None:
+            layers = driver.layout.split(driver.layout.on_grid(driver.best))
             members = {f"layer{depth}": own.copy() for depth, own in enumerate(layers)}
             files["weights.npz"] = WEIGHTS_FILE.pack(_Header(len(layers)), members)
         if plot:
-            files["log.png"] = _plot(bench.log, "R²" if measure == "r2" else "Accuracy")
+            files["log.png"] = _plot(driver.log, "R²" if measure == "r2" else "Accuracy")
         self._folder.add(files)
 
 

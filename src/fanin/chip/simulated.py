@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError, listing
 from fanin.chip.layout import Layout
-from fanin.errors import FaninError, listing
 
 
 @dataclass(frozen=True)

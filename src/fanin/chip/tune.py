@@ -14,18 +14,18 @@ from typing import Any
 import joblib
 import numpy as np
 
-from fanin import limits, progress
-from fanin.arrays import Array
+from fanin._util import limits, progress
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError, listing
+from fanin._util.seeds import seed_from
 from fanin.chip.auto import tune_by_twin
-from fanin.chip.bench import Bench, DeviceError, Entry
 from fanin.chip.device import Device
+from fanin.chip.driver import DeviceError, Driver, Entry
 from fanin.chip.layout import Layout
 from fanin.chip.methods import METHODS, Walk
 from fanin.chip.record import Record, load_weights
-from fanin.chip.task import Task, checked_rows
+from fanin.chip.targets import TuningTargets, checked_rows
 from fanin.chip.twin import Round, Twin
-from fanin.errors import FaninError, listing
-from fanin.seeds import seed_from
 
 # The first and the last weights are each checked on this share of the budget, within bounds.
 _CHECK_SHARE, _FEWEST_CHECKED, _MOST_CHECKED = 0.1, 5, 400
@@ -44,22 +44,22 @@ class Tuning:
     start_score: float | None
     score: float | None
     log: list[Entry]
-    _bench: Bench = field(repr=False)
+    _driver: Driver = field(repr=False)
 
     @property
     def output_offset(self) -> Array:
         """In regression, a value is output_offset + output_scale * output."""
-        return self._bench.task.offset
+        return self._driver.task.offset
 
     @property
     def output_scale(self) -> Array:
-        return self._bench.task.scale
+        return self._driver.task.scale
 
     def predict(self, X: Any) -> Array:
         """Labels or values from the device. These evaluations are on top of the budget."""
-        shape = self._bench.layout.shape
-        x = checked_rows(X, shape[0], self._bench.task.names)
-        return self._bench.task.answers(self._bench.read("forward", (len(x), shape[-1]), x))
+        shape = self._driver.layout.shape
+        x = checked_rows(X, shape[0], self._driver.task.names)
+        return self._driver.task.answers(self._driver.read("forward", (len(x), shape[-1]), x))
 
 
 def tune(
@@ -87,21 +87,21 @@ def tune(
     """
     layout, seed = Layout.of(device), seed_from(random_state)
     _check(evaluations, method, rate)
-    goal = Task.of(X, y, layout.shape, task)
+    goal = TuningTargets.of(X, y, layout.shape, task)
     if isinstance(start, str | PathLike):
         start = load_weights(Path(start))
     weights = None if start is None else layout.on_grid(layout.join(start))
-    bench, record = Bench(device, layout, goal, int(evaluations), best=weights), None
+    driver, record = Driver(device, layout, goal, int(evaluations), best=weights), None
     if folder is not None:
-        identity = {"method": method, "evaluations": bench.budget, "seed": seed, "rate": rate}
+        identity = {"method": method, "evaluations": driver.budget, "seed": seed, "rate": rate}
         identity["device"] = str(device.identity) if hasattr(device, "identity") else None
         given = goal.x, goal.targets, weights, layout.shape, layout.limit, layout.precision.grid
         record = Record(Path(folder), identity | {"digest": joblib.hash(given)})
-    with _guarded(bench, record):
-        scores = _run(bench, method, rate or 1.0, np.random.default_rng(seed))
-    assert bench.best is not None
-    layers = [own.copy() for own in layout.split(bench.best)]
-    result = Tuning(layers, bench.evaluations, bench.writes, *scores, bench.log, bench)
+    with _guarded(driver, record):
+        scores = _run(driver, method, rate or 1.0, np.random.default_rng(seed))
+    assert driver.best is not None
+    layers = [own.copy() for own in layout.split(driver.best)]
+    result = Tuning(layers, driver.evaluations, driver.writes, *scores, driver.log, driver)
     if record:
         record.finish(
             {n: getattr(result, n) for n in ("evaluations", "writes", "start_score", "score")}
@@ -122,38 +122,38 @@ def _check(evaluations: int, method: str, rate: float | None) -> None:
 
 
 def _run(
-    bench: Bench, method: str, rate: float, rng: np.random.Generator
+    driver: Driver, method: str, rate: float, rng: np.random.Generator
 ) -> tuple[float | None, float | None]:
-    task, twin = bench.task, Twin(bench.layout, bench.task, rng)
-    if bench.best is None:
-        bench.best = twin.pretrain()
-    start, checked = bench.best, min(int(_CHECK_SHARE * bench.budget), _MOST_CHECKED)
+    task, twin = driver.task, Twin(driver.layout, driver.task, rng)
+    if driver.best is None:
+        driver.best = twin.pretrain()
+    start, checked = driver.best, min(int(_CHECK_SHARE * driver.budget), _MOST_CHECKED)
     if checked < _FEWEST_CHECKED:
         return None, None
     rows = np.resize(rng.permutation(len(task.x)), checked)
-    first = Round(start, rows, bench.measure(start, rows))
-    bench.note()
+    first = Round(start, rows, driver.measure(start, rows))
+    driver.note()
     if method == "auto":
-        weights, vouched = tune_by_twin(bench, twin, first, bench.left - checked)
+        weights, vouched = tune_by_twin(driver, twin, first, driver.left - checked)
     else:
         run, own_rate = METHODS[method]
-        run(walk := Walk(bench, start, bench.left - checked, rng), rate * own_rate)
+        run(walk := Walk(driver, start, driver.left - checked, rng), rate * own_rate)
         weights, vouched = walk.weights, False
-    bench.note()
+    driver.note()
     before = after = task.score(first.replies, rows), -task.loss(first.replies, rows)
     if weights is not start:
-        replies = bench.measure(weights, rows)
+        replies = driver.measure(weights, rows)
         after = task.score(replies, rows), -task.loss(replies, rows)
-        bench.note()
+        driver.note()
     # A few rows cannot overrule a twin that has judged thousands, unless they do so clearly.
     slack = 2.5 / checked if vouched and task.classes is not None else 0.0
     better = after > before or after[0] > before[0] - slack
-    bench.best = bench.layout.on_grid(weights if better else start)
+    driver.best = driver.layout.on_grid(weights if better else start)
     return before[0], (after if better else before)[0]
 
 
 @contextmanager
-def _guarded(bench: Bench, record: Record | None) -> Iterator[None]:
+def _guarded(driver: Driver, record: Record | None) -> Iterator[None]:
     """Show progress, and leave the best weights on the device and on disk however the run ends."""
     saved, shown = time.monotonic(), 0
 
@@ -165,17 +165,17 @@ def _guarded(bench: Bench, record: Record | None) -> Iterator[None]:
         advance(entry.evaluations - shown, said)
         shown = entry.evaluations
         if record and time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
-            record.save(bench)
+            record.save(driver)
             saved = time.monotonic()
 
     def leave_best() -> None:
-        if bench.best is not None:
-            bench.load(bench.best)
-            bench.flush()
+        if driver.best is not None:
+            driver.load(driver.best)
+            driver.flush()
 
-    bench.on_entry, bench.journal = on_entry, record.journal if record else None
+    driver.on_entry, driver.journal = on_entry, record.journal if record else None
     try:
-        with progress.step("Tuning", bench.budget) as advance:
+        with progress.step("Tuning", driver.budget) as advance:
             yield
         leave_best()
     except (DeviceError, KeyboardInterrupt) as error:
@@ -189,4 +189,4 @@ def _guarded(bench: Bench, record: Record | None) -> Iterator[None]:
             record.journal.close()
             # A run that was refused while it replayed must not replace what its folder holds.
             if not record.journal.replaying or sys.exception() is None:
-                record.save(bench, plot=True)
+                record.save(driver, plot=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 from fanin.chip import twin_kernels
 from fanin.chip.layout import Layout
-from fanin.chip.task import Task
+from fanin.chip.targets import TuningTargets
 
 _BATCH = 48
 # The mismatch of a poor chip: the deviations of gains, offsets and unit offsets.
@@ -34,7 +34,7 @@ class Round:
 class Twin:
     """It starts as the nominal chip."""
 
-    def __init__(self, layout: Layout, task: Task, rng: np.random.Generator) -> None:
+    def __init__(self, layout: Layout, task: TuningTargets, rng: np.random.Generator) -> None:
         self.layout, self.task, self.rng = layout, task, rng
         self.rounds: list[Round] = []
         units, knots = sum(layout.shape[1:]), np.arange(-twin_kernels.REACH, twin_kernels.REACH + 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanin.arrays import Array, kernel
+from fanin._util.arrays import Array, kernel
 
 # An activation is straight between its values at the whole numbers from -REACH to REACH.
 REACH = 12

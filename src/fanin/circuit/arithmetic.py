@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fanin.arrays import Array, kernel
+from fanin._util.arrays import Array, kernel
 from fanin.circuit.graph import Circuit, Dot, Lookup, Rescale, Unless, Word
 
 # Rows at a time, so that every node's values stay in cache. A multiple of 64.

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin._util.workers import ONE_THREAD, Workers
 from fanin.circuit.arithmetic import Arithmetic
 from fanin.circuit.graph import MOST_TABLE_INPUTS, Circuit, Sum, Table, Test
 from fanin.circuit.planes import TestBank, accumulate, look_up, plane_words
-from fanin.errors import FaninError
-from fanin.workers import ONE_THREAD, Workers
 
 _CHUNK_ROWS = 4096
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias, get_args
 
-from fanin.archive import Tagged
+from fanin._util.archive import Tagged
+from fanin._util.errors import FaninError
 from fanin.data.fields import width_for, word_range
-from fanin.errors import FaninError
 
 MOST_TABLE_INPUTS = 6
 MOST_SUM_BITS = 62

@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fanin.archive import Tagged
-from fanin.arrays import Array
+from fanin._util.archive import Tagged
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin._util.workers import start_workers
 from fanin.circuit.evaluate import Evaluator
 from fanin.circuit.graph import Circuit, Input
-from fanin.data.encoder import Encoder
+from fanin.data.input_rows import InputRows
 from fanin.data.labels import Label
 from fanin.data.port import Port
-from fanin.errors import FaninError
-from fanin.workers import start_workers
 
 
 class Classes(Tagged, frozen=True, tag="Classes"):
@@ -56,11 +56,11 @@ class Model:
     def evaluator(self) -> Evaluator:
         return Evaluator(self.circuit)
 
-    def sums(self, rows: Encoder, jobs: int | None = None) -> Array:
+    def sums(self, rows: InputRows, jobs: int | None = None) -> Array:
         with start_workers(jobs) as workers:
             return self.evaluator.sums_in_parts(rows.in_parts(), len(rows), workers)
 
-    def predict(self, rows: Encoder, jobs: int | None = None) -> Array:
+    def predict(self, rows: InputRows, jobs: int | None = None) -> Array:
         """Each row's class index, or its value."""
         return self._meaning(self.sums(rows, jobs))
 

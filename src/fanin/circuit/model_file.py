@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from fanin.archive import FileKind, Members, as_json, from_json, unpack
+from fanin._util.archive import FileKind, Members, as_json, from_json, unpack
 from fanin.circuit.graph import Circuit, Node
 from fanin.circuit.model import Classes, Model, Quantity
 from fanin.data.port import Port

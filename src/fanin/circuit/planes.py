@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fanin.arrays import Array, kernel
+from fanin._util.arrays import Array, kernel
 from fanin.circuit.graph import MOST_ONE_OF_BITS, AtLeast, Bit, OneOf, Test
 
 _ONE = np.uint64(1)

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from fanin._util.errors import FaninError
 from fanin.cli import build, convert, export, memory, predict, reproduce, sweep, synth, tune, verify
-from fanin.errors import FaninError
 
 
 class _Commands(click.Group):

@@ -47,22 +47,27 @@ def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
     else:
         refuse_given(_FOR_TABLES, "is for --model tables")
     from fanin.cli import steps
-    from fanin.hardware.folder import DesignFolder
-    from fanin.hardware.interface import Style
-    from fanin.tables.fit import fit
-    from fanin.tables.options import Options
+    from fanin.codegen.interface import Style
+    from fanin.design.folder import DesignFolder
+    from fanin.models.lut.fit import fit
+    from fanin.models.lut.options import TableOptions
 
     folder, style = DesignFolder(output), pick(Style, given)
     folder.check_replaceable()
     with showing_progress():
         if model == "tables":
-            options, job = pick(Options, given), steps.read(given)
+            options, job = pick(TableOptions, given), steps.read(given)
             fitted = fit(job.examples, options)
         else:
-            from fanin.learning.fit import Recipe
-            from fanin.learning.handover import build_network
+            from fanin.models.mlp.fit import NetworkOptions
+            from fanin.models.mlp.hardware import build_network
 
-            options, recipe = pick(Options, given | {"fan_in": None}), pick(Recipe, given)
+            options, network_options = (
+                pick(TableOptions, given | {"fan_in": None}),
+                pick(NetworkOptions, given),
+            )
             job = steps.read(given)
-            fitted = build_network(job, recipe, given["bits"], options.target, options.luts)
+            fitted = build_network(
+                job, network_options, given["bits"], options.target, options.luts
+            )
         steps.hand_over(folder, job.write(fitted, folder, style), job.examples.rows.words, simulate)

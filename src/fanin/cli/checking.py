@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from fanin.arrays import Array
-from fanin.coprocessor.checks import verify_new
-from fanin.hardware.simulate import NoSimulatorError
-from fanin.report.summary import row
+from fanin._util.arrays import Array
+from fanin.checks import verify_new
+from fanin.design.summary import row
+from fanin.tools.simulators import NoSimulatorError
 
 
 def verify_if_possible(folder: Path, wanted: bool, real: Array | None = None) -> None:

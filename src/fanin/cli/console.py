@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from fanin import progress
+from fanin._util import progress
 
 _SECONDS_BETWEEN_LINES = 5.0
 

@@ -60,14 +60,14 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
         refuse_given(["validation"], "is for --to tables")
     from fanin.circuit.model import Classes
     from fanin.cli import steps
-    from fanin.conversion.convert import PICKLES, convert
-    from fanin.conversion.to_design import to_design
-    from fanin.hardware.folder import DesignFolder
-    from fanin.hardware.interface import Style
-    from fanin.report import summary
-    from fanin.tables.options import Options
+    from fanin.codegen.interface import Style
+    from fanin.design import summary
+    from fanin.design.folder import DesignFolder
+    from fanin.models.importers.convert import PICKLES, convert
+    from fanin.models.importers.to_design import to_design
+    from fanin.models.lut.options import TableOptions
 
-    folder, options, style = DesignFolder(output), pick(Options, given), pick(Style, given)
+    folder, options, style = DesignFolder(output), pick(TableOptions, given), pick(Style, given)
     _check_network_file(output) if to == "network" else folder.check_replaceable()
     trusted = given["allow_pickle"] and model_path.suffix.lower() in PICKLES
     source = _unpickle(model_path) if trusted else model_path
@@ -87,9 +87,9 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
 
 
 def _check_network_file(path: Path) -> None:
-    from fanin.archive import unpack
-    from fanin.errors import FaninError
-    from fanin.networks.model import NETWORK_FILE
+    from fanin._util.archive import unpack
+    from fanin._util.errors import FaninError
+    from fanin.models.mlp.model import NETWORK_FILE
 
     try:
         if path.exists():
@@ -101,7 +101,7 @@ def _check_network_file(path: Path) -> None:
 def _unpickle(path: Path) -> Any:
     import joblib
 
-    from fanin.errors import FaninError
+    from fanin._util.errors import FaninError
 
     try:
         return joblib.load(path)

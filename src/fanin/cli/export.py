@@ -25,9 +25,9 @@ def command(
         raise click.UsageError("Say what to write: --c FILE, -o DIR, or both.")
     from fanin.circuit.model_file import load_model, model_path
     from fanin.cli import steps
-    from fanin.hardware.folder import DesignFolder
-    from fanin.hardware.interface import Style
-    from fanin.report import publish, summary
+    from fanin.codegen.interface import Style
+    from fanin.design import publish, summary
+    from fanin.design.folder import DesignFolder
 
     style, model = Style(**given), load_model(source)
     if output is not None:

@@ -41,9 +41,9 @@ def store(
     if add:
         refuse_given(["bits", "words"], "is for a new memory")
     from fanin.data.schema import Dialect
+    from fanin.design.summary import row
     from fanin.memory import job
     from fanin.memory.risk import MOST_RISK
-    from fanin.report.summary import row
 
     with showing_progress():
         memory, notices = job.store(data, Dialect(**dialect), output, add, bits, words)
@@ -115,9 +115,9 @@ def size(
     """Find the smallest memory for so many random words and this damage, by simulation."""
     if flips is not None:
         refuse_given(["erased"], "does not go with --flips")
-    from fanin.coprocessor.engines import why_not
+    from fanin._util.text_table import columns
+    from fanin.memory.coprocessor.engines import why_not
     from fanin.memory.shapes import smallest_shape
-    from fanin.report.columns import columns
 
     erased = erased or (0.5 if flips is None else 0.0)
     lines: list[tuple[str, ...]] = [

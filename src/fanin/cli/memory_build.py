@@ -30,11 +30,11 @@ from fanin.cli.repeats import Command
 def command(memory_path: Path, output: Path, simulate: bool, **given: Any) -> None:
     """Write MEMORY as a co-processor on AXI4-Lite: Verilog, RAM image, C driver and testbench."""
     from fanin.cli.checking import verify_if_possible
-    from fanin.coprocessor.build import write_coprocessor
-    from fanin.coprocessor.folder import CoprocessorFolder
-    from fanin.coprocessor.summary import describe_coprocessor
+    from fanin.design.summary import row
+    from fanin.memory.coprocessor.build import write_coprocessor
+    from fanin.memory.coprocessor.folder import CoprocessorFolder
+    from fanin.memory.coprocessor.summary import describe_coprocessor
     from fanin.memory.diluted import load_memory
-    from fanin.report.summary import row
 
     with showing_progress():
         report = write_coprocessor(load_memory(memory_path), CoprocessorFolder(output), **given)

@@ -32,20 +32,20 @@ def command(
     """
     import numpy as np
 
+    from fanin._util.errors import FaninError
     from fanin.circuit.model import Classes
     from fanin.cli.output import csv_lines, print_bytes
     from fanin.data.dataset import cell_text
-    from fanin.data.encoder import Encoder, describe_saturation
-    from fanin.data.read import read_file
+    from fanin.data.files.read import read_file
+    from fanin.data.input_rows import InputRows, describe_saturation
     from fanin.data.schema import Dialect, Hints
-    from fanin.errors import FaninError
-    from fanin.networks.model import load_either
+    from fanin.models.mlp.model import load_either
 
     model = load_either(model_path)
     port = model.port
     gaps = keep_going or port.takes_empty_rows
     file = read_file(data, Hints(Dialect(header, decimal), port.schema, keep_empty_rows=gaps))
-    rows = Encoder(port, file.table, keep_going, "To answer the other rows, give --keep-going.")
+    rows = InputRows(port, file.table, keep_going, "To answer the other rows, give --keep-going.")
     answers = model.predict(rows, jobs=-1)
     if answers.ndim > 1:
         raise FaninError("This network gives several numbers a row. Use fanin.load in Python.")

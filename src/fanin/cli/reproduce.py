@@ -29,10 +29,10 @@ def command(
 
     Name some, such as table-6.1 or parity, or run them all.
     """
-    from fanin.folder import OutputFolder
-    from fanin.report.summary import row
-    from fanin.reproduce.run import reproduce
-    from fanin.training.job import Source
+    from fanin._util.folder import OutputFolder
+    from fanin.design.summary import row
+    from fanin.models.job import Source
+    from fanin.papers.run import reproduce
 
     source = None if data is None else Source([data], label, task="classify", **dialect)
     with showing_progress():

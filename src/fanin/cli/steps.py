@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 from fanin.cli.checking import verify_if_possible
 from fanin.cli.console import notify
 from fanin.cli.options import pick
-from fanin.hardware.folder import DesignFolder
-from fanin.hardware.interface import Style
-from fanin.report import summary
-from fanin.training.job import Job, Source, read_job
+from fanin.codegen.interface import Style
+from fanin.design import summary
+from fanin.design.folder import DesignFolder
+from fanin.models.job import Job, Source, read_job
 
 
 def read(given: Mapping[str, Any]) -> Job:

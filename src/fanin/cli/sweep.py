@@ -50,33 +50,33 @@ def command(
 
     Run the same command again to resume after an interruption.
     """
+    from fanin._util.errors import FaninError
     from fanin.cli import steps
-    from fanin.errors import FaninError
-    from fanin.hardware.interface import Style
-    from fanin.report import summary
-    from fanin.report.front import front_table
-    from fanin.tables.options import Options
-    from fanin.tradeoff.runners import start_runner
-    from fanin.tradeoff.search import explore
-    from fanin.tradeoff.study import Study, SweepFolder
+    from fanin.codegen.interface import Style
+    from fanin.design import summary
+    from fanin.models.lut.options import TableOptions
+    from fanin.models.lut.sweep.front import front_table
+    from fanin.models.lut.sweep.runners import start_runner
+    from fanin.models.lut.sweep.runs import Sweep, SweepFolder
+    from fanin.models.lut.sweep.search import explore
 
     SweepFolder(output).check_replaceable()
-    options, style = pick(Options, given), pick(Style, given)
+    options, style = pick(TableOptions, given), pick(Style, given)
     with showing_progress():
         job = steps.read(given)
         with start_runner(job.examples, options.jobs, scheduler) as runner:
-            study = Study.open(output, job, options, style, seeds, budgets, runner)
-            chosen = explore(study, budgets, accuracy)
+            sweep = Sweep.open(output, job, options, style, seeds, budgets, runner)
+            chosen = explore(sweep, budgets, accuracy)
         if chosen is None:
-            click.echo("".join(f"{summary.warning(d)}\n" for d in study.doubts()), nl=False)
-        click.echo(front_table(study.save(accuracy, chosen)))
+            click.echo("".join(f"{summary.warning(d)}\n" for d in sweep.doubts()), nl=False)
+        click.echo(front_table(sweep.save(accuracy, chosen)))
         click.echo(
             summary.row(
                 "Wrote", f"{output}: sweep.json, sweep.png, a design for each run in points/"
             )
         )
         if chosen is not None:
-            steps.hand_over(*study.deliver(chosen, accuracy), job.examples.rows.words)
+            steps.hand_over(*sweep.deliver(chosen, accuracy), job.examples.rows.words)
         elif accuracy is not None:
             raise FaninError(
                 f"No budget tried reaches {accuracy:.4g} on held-out rows. Ask for less, or try "

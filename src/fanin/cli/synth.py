@@ -22,8 +22,8 @@ from fanin.cli.repeats import Command
 @verify_option
 def command(folder: Path, simulate: bool, **given: Any) -> None:
     """Synthesise the Verilog in DIR with Yosys, count its LUTs, and simulate the netlist."""
-    from fanin.coprocessor.checks import open_design, synthesise
-    from fanin.report.summary import describe_synthesis, row
+    from fanin.checks import open_design, synthesise
+    from fanin.design.summary import describe_synthesis, row
 
     with showing_progress():
         result = synthesise(folder, verify=simulate, **given)

@@ -54,9 +54,9 @@ def command(
     from fanin.chip.simulated import PRESETS, SimulatedChip
     from fanin.chip.tune import tune
     from fanin.cli import steps
-    from fanin.report.metrics import headline
-    from fanin.report.summary import row, warning
-    from fanin.training.doubts import guessing
+    from fanin.data.metrics import headline
+    from fanin.design.summary import row, warning
+    from fanin.models.doubts import guessing
 
     simulated = device.lower() in PRESETS
     if not simulated:

@@ -24,8 +24,8 @@ from fanin.cli.repeats import Command
 @dialect_options
 def command(folder: Path, **given: Any) -> None:
     """Simulate the Verilog in DIR against its Python model."""
-    from fanin.coprocessor.checks import verify
-    from fanin.data.encoder import describe_saturation
+    from fanin.checks import verify
+    from fanin.data.input_rows import describe_saturation
 
     with showing_progress():
         checked = verify(folder, **given)

@@ -9,10 +9,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fanin import limits
-from fanin.arrays import Array
+from fanin._util import limits
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError, listing
 from fanin.data.spelling import Spellings
-from fanin.errors import FaninError, listing
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanin import limits
-from fanin.arrays import Array
+from fanin._util import limits
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 from fanin.data.outliers import FEW_WILD, tame_values
-from fanin.errors import FaninError
 
 # Numbers that are not whole get this many bits across the middle of their range.
 _RESOLUTION_BITS, _CROWDED_BITS = 12, 3

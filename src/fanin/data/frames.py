@@ -8,12 +8,12 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 from fanin.data.dataset import Column, DataFile, Dataset, Text, cell_text, numbered_names
-from fanin.data.header import Header
+from fanin.data.files.header import Header
 from fanin.data.numbers import marks_shown
 from fanin.data.schema import Hints
-from fanin.errors import FaninError
 
 
 def as_pandas(X: Any) -> pd.DataFrame | None:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fanin import limits
-from fanin.arrays import Array
+from fanin._util import limits
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError, listing
 from fanin.data.dataset import Dataset, Text, as_text
-from fanin.data.encoder import Encoder
 from fanin.data.fields import SHORT_WHOLE, Field, Format, width_for
+from fanin.data.input_rows import InputRows
 from fanin.data.not_inputs import ROWS_TO_SPOT_IDS, why_not_an_input
 from fanin.data.numbers import holds_numbers, is_missing, numbers_in
 from fanin.data.port import Port
 from fanin.data.spelling import Spellings
-from fanin.errors import FaninError, listing
 
 CATEGORY = "category"
 
@@ -67,7 +67,7 @@ def infer_port(
 
 def formats_for(port: Port, data: Dataset, formats: Mapping[str, str] | None = None) -> Port:
     """`port`, with each number's word as stated in `formats`, or else inferred from `data`."""
-    values = Encoder(port, data).values()
+    values = InputRows(port, data).values()
     numbers = [index for index, field in enumerate(port.fields) if field.categories is None]
     columns = [
         np.where(values[:, port.flags[i]], np.nan, values[:, i])

@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
+from fanin._util.errors import listing
 from fanin.data.dataset import Dataset, Text, as_text
 from fanin.data.numbers import holds_numbers, is_missing, is_missing_number, numbers_in, parse
 from fanin.data.spelling import Spellings
-from fanin.errors import listing
 
 Label: TypeAlias = str | int | float | bool
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 from fanin.data.dataset import Column, Dataset, Text
 from fanin.data.numbers import holds_numbers, is_missing
 

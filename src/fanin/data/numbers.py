@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 from fanin.data.dataset import Dataset, Text
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "?", "\\n"})

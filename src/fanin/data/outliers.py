@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 
 # More different values than this at one end are a population of their own, and no markers.
 FEW_WILD = 3

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError, listing
 from fanin.data.dataset import Dataset
 from fanin.data.fields import Field, Format
 from fanin.data.schema import Schema
-from fanin.errors import FaninError, listing
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from fanin._util.errors import FaninError
 from fanin.data.spelling import Spellings
-from fanin.errors import FaninError
 
 
 @dataclass(frozen=True)

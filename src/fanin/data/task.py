@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fanin import limits
-from fanin.arrays import Array
+from fanin._util import limits
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 from fanin.data.dataset import Dataset
 from fanin.data.labels import FEW_CLASSES, as_numbers
-from fanin.errors import FaninError
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 20_000, 64
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fanin.arrays import Array
-from fanin.errors import FaninError
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 
 STATUSES = ("unique", "ambiguous", "uncertain", "not_found", "gave_up", "settled")
 UNIQUE, AMBIGUOUS, UNCERTAIN, NOT_FOUND, GAVE_UP, SETTLED = range(6)

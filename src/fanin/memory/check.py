@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fanin.arrays import Array, kernel
+from fanin._util.arrays import Array, kernel
 
 SEED_X, SEED_Y = 0x9E3779B9, 0x7F4A7C15
 WARM_ROUNDS, HASHES = 8, 16

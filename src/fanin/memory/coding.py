@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fanin.archive import Tagged
-from fanin.arrays import Array
+from fanin._util.archive import Tagged
+from fanin._util.arrays import Array
 from fanin.data.schema import Schema
 
 # Odd, so that multiplying by it can be undone. It spreads codes 0, 1, 2, ... over all symbols.
@@ -24,7 +24,7 @@ class HexWords(Tagged, frozen=True, tag="HexWords"):
 
 
 @dataclass(frozen=True)
-class Column:
+class RecordField:
     """A field's value has its index in `values` as its code, which takes `groups` symbols."""
 
     name: str
@@ -48,7 +48,7 @@ class Column:
 
 
 class Records(Tagged, frozen=True, tag="Records"):
-    columns: tuple[Column, ...]
+    columns: tuple[RecordField, ...]
     # Whether the names are the user's own.
     named: bool
 

@@ -8,17 +8,17 @@ from typing import Any, Self
 import numpy as np
 from msgspec import Struct
 
-from fanin import limits
-from fanin.archive import FileKind, Members, unpack
-from fanin.arrays import Array, kernel
-from fanin.errors import FaninError, listing
-from fanin.files import write_files
+from fanin._util import limits
+from fanin._util.archive import FileKind, Members, unpack
+from fanin._util.arrays import Array, kernel
+from fanin._util.errors import FaninError, listing
+from fanin._util.files import write_files
+from fanin._util.workers import start_workers
 from fanin.memory import answers, iterative
 from fanin.memory.answers import Recall, as_mask, as_rows
 from fanin.memory.check import HASHES, CheckFilter, nearest_cliques
 from fanin.memory.coding import Coding
 from fanin.memory.risk import MOST_RISK, risk_without_filter
-from fanin.workers import start_workers
 
 DECODERS = ("exact", "winner", "threshold")
 # The dilution projection rule links neurons where groups * (X+ X) is over this.

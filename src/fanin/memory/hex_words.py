@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fanin import limits
-from fanin.arrays import Array
-from fanin.data.content import as_utf8, open_file
-from fanin.errors import FaninError
+from fanin._util import limits
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin.data.files.content import as_utf8, open_file
 from fanin.memory.coding import HexWords
 from fanin.memory.diluted import DilutedMemory
 from fanin.memory.shapes import roomy_bits, roomy_memory

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from msgspec import Struct
 
-from fanin import limits
-from fanin.archive import FileKind, Members
-from fanin.arrays import Array, kernel
-from fanin.errors import FaninError, listing
-from fanin.files import write_files
+from fanin._util import limits
+from fanin._util.archive import FileKind, Members
+from fanin._util.arrays import Array, kernel
+from fanin._util.errors import FaninError, listing
+from fanin._util.files import write_files
 from fanin.memory.answers import GAVE_UP, SETTLED, Recall, as_mask, as_rows
 from fanin.memory.hopfield_rules import RULES
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 
 _TRUNCATION, _FLOW_PENALTY = 0.6, 0.1
 

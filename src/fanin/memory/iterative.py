@@ -6,7 +6,7 @@ Both change `words` in place, from the probes, and fill in a status for each.
 
 import numpy as np
 
-from fanin.arrays import Array, kernel
+from fanin._util.arrays import Array, kernel
 from fanin.memory.answers import GAVE_UP, NOT_FOUND, SETTLED
 
 MOST_SWEEPS = 16

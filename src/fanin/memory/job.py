@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from fanin.data.content import unpacked_name
-from fanin.data.read import read_file
+from fanin._util.errors import FaninError
+from fanin._util.files import locked
+from fanin.data.files.content import unpacked_name
+from fanin.data.files.read import read_file
 from fanin.data.schema import Dialect, Hints
-from fanin.errors import FaninError
-from fanin.files import locked
 from fanin.memory.coding import Records
 from fanin.memory.diluted import DilutedMemory, load_memory
 from fanin.memory.hex_words import SUFFIXES, recall_hex, store_hex

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fanin import limits
-from fanin.arrays import Array
+from fanin._util import limits
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError, listing
 from fanin.data.dataset import Dataset, Text, as_text
 from fanin.data.labels import match_words
 from fanin.data.numbers import is_missing
-from fanin.errors import FaninError, listing
-from fanin.memory.coding import Column, Records
+from fanin.memory.coding import RecordField, Records
 from fanin.memory.diluted import DilutedMemory
 from fanin.memory.risk import MOST_RISK
 from fanin.memory.shapes import roomy_bits, roomy_memory
@@ -128,7 +128,7 @@ def _nearest(
     return np.column_stack([column.codes(own, memory.bits) for column, own in parts]), status
 
 
-def _codes(text: Text, column: Column, table: Dataset) -> Array:
+def _codes(text: Text, column: RecordField, table: Dataset) -> Array:
     codes = match_words(text.values, column.values, table.decimal_mark)
     codes[(codes < 0) & np.array(list(map(is_missing, text.values)), bool)] = _BLANK
     return np.asarray(codes[text.codes])
@@ -149,7 +149,8 @@ def _memory_for(table: Dataset, bits: int | None, room: int) -> DilutedMemory:
         )
         bits = next(fitting, 1)
     columns = tuple(
-        Column(name, -(-need // bits), ()) for name, need in zip(table.names, needs, strict=True)
+        RecordField(name, -(-need // bits), ())
+        for name, need in zip(table.names, needs, strict=True)
     )
     memory = roomy_memory(sum(column.groups for column in columns), bits, room)
     memory.coding = Records(columns, table.has_header)

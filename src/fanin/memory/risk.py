@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.polynomial.polynomial import polypow
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 
 # Beyond this chance, a single match is `uncertain` instead of `unique`.
 MOST_RISK = 1e-3

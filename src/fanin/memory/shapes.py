@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanin import limits, progress
-from fanin.errors import FaninError
+from fanin._util import limits, progress
+from fanin._util.errors import FaninError
 from fanin.memory.diluted import DilutedMemory
 from fanin.memory.trials import Damage, random_memory, share_right, threshold_for
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanin.arrays import Array
+from fanin._util.arrays import Array
 from fanin.memory.diluted import DilutedMemory
 
 _PROBES = 1000

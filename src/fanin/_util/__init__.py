@@ -1,0 +1,1 @@
+"""Plumbing that every layer uses: errors, limits, threads, progress and safe files."""

@@ -1,0 +1,1 @@
+"""Designs and models as source text."""

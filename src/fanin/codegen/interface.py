@@ -1,0 +1,111 @@
+"""The top module as seen from outside, and the choices that shape it."""
+
+import re
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal
+
+from fanin._util import limits
+from fanin._util.errors import FaninError
+from fanin.circuit.graph import Circuit
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a model is handed over. None of this changes its answers or its LUT count."""
+
+    # The prefix of every module.
+    name: str = "fanin"
+    # Levels of logic between registers; 0 means no registers at all.
+    levels: int = 2
+    scores: bool = False
+    # An AXI4-Stream wrapper that takes a row a beat, or beats of `axi_width` bits.
+    axi: bool = False
+    axi_width: int | None = None
+    # Whether the testbench may hold real rows, which may be private.
+    keep_rows: bool = False
+
+    def __post_init__(self) -> None:
+        check_prefix(self.name)
+        if not isinstance(self.levels, Integral) or self.levels < 0:
+            raise FaninError(f"levels must be a whole number from 0 up, not {self.levels!r}.")
+        check_beat_width(self.axi_width)
+
+    def check_suits(self, classifies: bool) -> None:
+        if self.scores and not classifies:
+            raise FaninError("Scores are for classes, and this predicts a number. Leave them out.")
+
+
+def check_beat_width(width: int | None) -> None:
+    if width is not None and (not isinstance(width, Integral) or width < 8 or width % 8):
+        raise FaninError(f"The stream's width must be a multiple of 8 bits, not {width!r}.")
+    limits.check("The stream's width", width or 0, limits.BEAT_BITS, "Give a narrower one.")
+
+
+def check_prefix(name: object) -> None:
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name)):
+        raise FaninError(
+            f"The name {name!r} cannot start an identifier. Give up to 40 of the letters A to Z, "
+            "digits and underscores, with a letter first."
+        )
+
+
+@dataclass(frozen=True)
+class Pin:
+    name: str
+    direction: Literal["in", "out"]
+    width: int
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Interface:
+    top: str
+    in_width: int
+    out_width: int
+    latency: int
+    # The stage in which a testbench can see the sums.
+    sums_stage: int
+    # `out_scores` holds so many words, class 0 lowest. With none, there is no such port.
+    score_count: int
+    score_width: int
+    signed_scores: bool
+    signed_output: bool
+
+    @classmethod
+    def of(
+        cls, circuit: Circuit, top: str, latency: int, sums_stage: int, scores: bool = False
+    ) -> "Interface":
+        return cls(
+            top,
+            circuit.input_width,
+            circuit.output_width,
+            latency,
+            sums_stage,
+            score_count=len(circuit.sums) if scores else 0,
+            score_width=circuit.sum_width,
+            signed_scores=circuit.sum_range[0] < 0,
+            signed_output=not circuit.classifies,
+        )
+
+    @property
+    def pins(self) -> list[Pin]:
+        answer = "The value, in two's complement" if self.signed_output else "The class index"
+        clock, reset = "Rising edge", "Synchronous, active high. Drops the rows in flight"
+        valid = f"in_valid, {self.latency} clock{'s' * (self.latency > 1)} later"
+        if not self.latency:
+            clock = reset = "Not used: the design is combinational"
+            valid = "in_valid, at once"
+        pins = [
+            Pin("clk", "in", 1, clock),
+            Pin("rst", "in", 1, reset),
+            Pin("in_valid", "in", 1, "in_data holds a row. One may come on every clock"),
+            Pin("in_data", "in", self.in_width, "The input words, the first column lowest"),
+            Pin("out_valid", "out", 1, valid),
+            Pin("out_data", "out", self.out_width, answer),
+        ]
+        if self.score_count:
+            kind = "signed" if self.signed_scores else "unsigned"
+            meaning = f"Each class's sum in {self.score_width} {kind} bits, class 0 lowest"
+            pins.append(Pin("out_scores", "out", self.score_count * self.score_width, meaning))
+        return pins

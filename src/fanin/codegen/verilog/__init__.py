@@ -1,0 +1,1 @@
+"""A Netlist as Verilog, with its wrapper and testbenches."""

@@ -1,0 +1,1 @@
+"""The output folder: writing it, checking it, and its report."""

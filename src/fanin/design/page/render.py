@@ -1,0 +1,57 @@
+"""report.html: one page, with no scripts and no outside files, made from report.json alone."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from fanin.design.page import layout, pictures
+from fanin.design.summary import describe_conversion, describe_held_out
+
+_LONGEST_NAME = 60
+
+
+def page_bytes(report: Mapping[str, Any]) -> bytes:
+    """Whatever the report lacks, the page leaves out."""
+    text = _environment().get_template("page.html.j2").render(report=report)
+    # The templates' indents would be a third of the file. Only the examples, in <pre>, keep theirs.
+    return re.sub(r"(?m)^ +(?=<)", "", text).encode()
+
+
+def _name(value: object) -> str:
+    """A user's name or label, cut short, with what would be invisible spelled out."""
+    text = str(value)
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_NAME])
+    return shown + "…" * (len(text) > _LONGEST_NAME)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def _count(number: int, noun: str = "", plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}" if noun else f"{number:,}"
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fanin.design.page"),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "name": _name,
+        "number": _number,
+        "count": _count,
+        "percent": lambda share, places=2: f"{share:.{places}%}",
+    }
+    environment.globals |= {"layout": layout, "pictures": pictures}
+    environment.globals["describe_conversion"] = describe_conversion
+    environment.globals["describe_held_out"] = describe_held_out
+    return environment

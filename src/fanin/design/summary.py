@@ -1,0 +1,155 @@
+"""The plain-text accounts that `fanin build` prints."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fanin._util.errors import listing
+from fanin.data.fields import Field
+from fanin.data.infer import Reading
+from fanin.design.synthesis import Synthesis
+
+_MOST_CLASSES_SHOWN = 40
+_HELD_OUT = {
+    "rows": "training rows, before they were used",
+    "runs": "training rows in unbroken runs, before they were used",
+    "groups": "training rows in whole groups, before they were used",
+    "validation": "validation rows",
+}
+
+
+def row(title: str, text: str) -> str:
+    return textwrap.fill(
+        text,
+        100,
+        initial_indent=f"{title:<11}",
+        subsequent_indent=" " * 11,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def warning(doubt: str) -> str:
+    return row("Warning", doubt)
+
+
+def describe_columns(reading: Reading) -> str:
+    """One line for each way in which columns were read."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for field in reading.port.fields:
+        groups[_kind(field)].append(field.name)
+    for name, reason in reading.ignored.items():
+        groups[f"left out ({reason})"].append(name)
+    return "\n".join(
+        row("" if line else "Columns", f"{kind}: {listing(names, 10)}")
+        for line, (kind, names) in enumerate(groups.items())
+    )
+
+
+def _kind(field: Field) -> str:
+    kind = f"number {field.format}"
+    if field.categories is not None:
+        kind = f"{len(field.categories)} categories"
+    return kind + (", may be missing" if field.may_be_missing else "")
+
+
+def describe_design(report: Mapping[str, Any]) -> str:
+    lines = list(map(warning, report.get("doubts", ())))
+    if held := report.get("held_out"):
+        lines.append(row("Held out", _score(held, describe_held_out(held))))
+    elif "held_out" in report:
+        lines.append(row("Held out", "nothing: there are too few different rows or groups"))
+    if test := report.get("test"):
+        unfit = sum(test.get("saturated", {}).values())
+        lines.append(
+            row("Test", _score(test, "rows") + f"; {unfit:,} saturated values" * (unfit > 0))
+        )
+    if (judged := report.get("test") or report.get("held_out")) and "recall" in judged:
+        lines.append(row("Recall", _recall(report["classes"], judged["recall"])))
+    if change := report.get("conversion"):
+        lines.append(row("Converted", describe_conversion(change, "classes" in report)))
+    if point := report.get("operating_point"):
+        lines.append(row("Threshold", _operating_point(point)))
+    parts = ", ".join(f"{part} {area:,}" for part, area in report["luts_by_part"].items())
+    budget = f" of {report['budget']:,}" if report.get("budget") else ""
+    timing = f"{report['latency']} clocks, one row a clock, {report['flip_flops']:,} flip-flops"
+    lines += [
+        row("Area", f"{report['luts']:,}{budget} LUTs on {report['family']}: {parts}"),
+        row("Latency", timing if report["latency"] else "none: the design is combinational"),
+    ]
+    if stream := report.get("stream"):
+        beats = f"{stream['beats']:,} beat{'s' * (stream['beats'] > 1)}"
+        text = f"{stream['top']} takes a row in {beats} of {stream['beat_width']:,} bits"
+        lines.append(row("Stream", f"{text}. Its own area comes on top; fanin synth counts it."))
+    return "\n".join(lines)
+
+
+def describe_held_out(metrics: Mapping[str, Any]) -> str:
+    return _HELD_OUT[metrics.get("method", "rows")]
+
+
+def describe_conversion(change: Mapping[str, Any], classifies: bool) -> str:
+    before, after = change["before"], change["after"]
+    if classifies:
+        scores = f"{after:.2%} against {before:.2%} ({100 * (after - before):+.2f} points)"
+    else:
+        scores = f"R2 {after:.4f} against {before:.4f} ({after - before:+.4f})"
+    return f"the hardware scores {scores} for the network in floats, on the {change['rows']} rows"
+
+
+def describe_network(sizes: Sequence[int], fan_in: int) -> str:
+    layers = "-".join(map(str, sizes))
+    return row("Network", f"{layers} units, each with at most {fan_in:,} inputs")
+
+
+def describe_synthesis(result: Synthesis, report: Mapping[str, Any]) -> str:
+    area = f"{result.luts:,} LUTs"
+    if "luts" in report:
+        area += f" (planned: {report['luts']:,})"
+    if result.block_rams:
+        area += f", {result.block_rams:,} block RAM{'s' * (result.block_rams > 1)}"
+    lines = [
+        row("Area", f"{area} and {result.flip_flops:,} flip-flops under {result.tool}"),
+        row("Cells", ", ".join(f"{kind} {count:,}" for kind, count in result.cells.items())),
+    ]
+    if added := result.stream:
+        text = f"its wrapper adds {added.luts:,} LUTs and {added.flip_flops:,} flip-flops"
+        lines.append(row("Stream", text))
+    lines.append(row("Netlist", str(result.netlist_check or "not simulated")))
+    if route := result.route:
+        text = f"{route.mhz} MHz on the {route.device} ({route.tool})"
+        if (clocks := report.get("stream", report).get("latency")) is not None:
+            # Without registers, the whole design is one clock period long.
+            text += f"; an answer takes {1000 * max(clocks, 1) / route.mhz:,.1f} ns"
+        lines.append(row("Clock", text))
+    return "\n".join(lines)
+
+
+def _operating_point(point: Mapping[str, Any]) -> str:
+    text = (
+        f"finds {point['recall']:.1%} of {listing([point['positive']])}, with false positives on "
+        f"{point['false_positive_rate']:.2%} of {point['negatives']:,} held-out negatives"
+    )
+    if (test := point.get("test")) and test["negatives"]:
+        text += f" and on {test['false_positive_rate']:.2%} of {test['negatives']:,} test negatives"
+    return f"{text} (wanted: at most {100 * point['wanted']:g}%)"
+
+
+def _score(metrics: Mapping[str, Any], what: str) -> str:
+    if "accuracy" in metrics:
+        return f"{metrics['accuracy']:.2%} accuracy on {metrics['rows']:,} {what}"
+    errors = f"RMS error {metrics['rmse']:.4g}, mean error {metrics['mae']:.4g}"
+    return f"R2 {metrics['r2']:.4f} ({errors}) on {metrics['rows']:,} {what}"
+
+
+def _recall(classes: list[Any], recall: list[float | None]) -> str:
+    known = [
+        (name, value) for name, value in zip(classes, recall, strict=True) if value is not None
+    ]
+    prefix = ""
+    if len(known) > _MOST_CLASSES_SHOWN:
+        known = sorted(known, key=lambda pair: pair[1])[:_MOST_CLASSES_SHOWN]
+        prefix = "the lowest: "
+    # repr() keeps control characters in labels away from the terminal.
+    return prefix + ", ".join(f"{repr(str(name))[1:-1][:40]}={value:.1%}" for name, value in known)

@@ -1,1 +1,0 @@
-"""From a circuit to LUTs, to Verilog, and through the tools that check it."""

@@ -1,0 +1,1 @@
+"""From a Circuit to a Netlist of known area."""

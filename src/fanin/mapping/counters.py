@@ -1,0 +1,53 @@
+"""Collection units in hardware: a tree of counters and carry adders."""
+
+from collections.abc import Iterable
+from functools import cache
+from heapq import heappop, heappush
+from itertools import count
+
+from fanin.mapping.counter_plan import WIDE_BEAM, Step, plan, slots
+from fanin.mapping.netlist import ONE, ZERO, Net, Netlist, count_bit
+from fanin.targets.families import Family
+
+_count_bit = cache(count_bit)
+
+
+def weighted_sum(
+    netlist: Netlist,
+    terms: Iterable[tuple[Net, int]],
+    bias: int,
+    width: int,
+    family: Family,
+    beam: int = WIDE_BEAM,
+) -> list[Net]:
+    """`bias` plus the weight of each net that is on, in `width` bits of two's complement."""
+    terms = list(terms)
+    bias += sum(weight for net, weight in terms if net == ONE)
+    terms = [(net, weight) for net, weight in terms if net > ONE]
+    most = bias + sum(weight for _, weight in terms)
+    columns = width if bias < 0 else min(width, most.bit_length())
+    # Each column queues (how many steps deep, turn, net). Taking the shallowest keeps a tree.
+    turn = count()
+    heap = [
+        [(0, next(turn), net) for net, weight in [*terms, (ONE, bias)] if weight >> place & 1]
+        for place in range(columns)
+    ]
+    for step in plan(tuple(map(len, heap)), family, beam):
+        columns_taken = zip(heap[step.column :], step.takes, strict=False)
+        taken = [[heappop(column) for _ in range(bits)] for column, bits in columns_taken]
+        depth = 1 + max(bit[0] for bits in taken for bit in bits)
+        outputs = _add(netlist, step, [[net for *_, net in bits] for bits in taken])
+        for column, net in zip(heap[step.column :], outputs, strict=False):
+            heappush(column, (depth, next(turn), net))
+    return [column[0][2] if column else ZERO for column in heap] + [ZERO] * (width - columns)
+
+
+def _add(netlist: Netlist, step: Step, taken: list[list[Net]]) -> list[Net]:
+    if not step.groups:
+        nets = [net for column in taken for net in column]
+        return [netlist.table(nets, _count_bit(step.takes, place)) for place in range(step.gives)]
+    inputs = [
+        taken[column].pop() if column < len(taken) and taken[column] else ZERO
+        for column in slots(step.groups, step.area)
+    ]
+    return list(netlist.adder(step.groups, inputs, step.area)[: step.gives])

@@ -1,0 +1,1 @@
+"""What every kind of model shares: jobs, estimators and their arguments."""

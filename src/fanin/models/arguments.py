@@ -1,0 +1,152 @@
+"""Checking the X, y and weights that estimators are given."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin.data.dataset import Dataset
+from fanin.data.examples import Examples, tame_targets
+from fanin.data.frames import as_pandas, from_frame
+from fanin.data.infer import infer_port
+from fanin.data.input_rows import InputRows
+from fanin.data.labels import Label
+from fanin.data.rows import Rows, balanced
+
+# To words for tables, or to values for a network.
+Encode: TypeAlias = Callable[[InputRows], Array]
+
+
+@dataclass(frozen=True)
+class Targets:
+    """For each row, a class index or a value, and a weight."""
+
+    name: str
+    values: Array
+    weight: Array
+    # The distinct labels in their own type, or None for regression.
+    labels: Array | None = None
+
+    @classmethod
+    def of_numbers(cls, y: Any, sample_weight: Any) -> "Targets":
+        values = _one_column(y, dtype=float)
+        return cls(_name_of(y), values, _weights(sample_weight, len(values)))
+
+    @classmethod
+    def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> "Targets":
+        column = _one_column(y, dtype=None)
+        if pd.isna(column).any():
+            raise FaninError("y has missing labels. Fill them in, or remove those rows.")
+        check_classification_targets(column)
+        labels, values = np.unique(column, return_inverse=True)
+        weight = _weights(sample_weight, len(column))
+        if class_weight == "balanced":
+            weight = balanced(values, weight)
+        elif class_weight is not None:
+            weight = _weights(weight * compute_sample_weight(class_weight, column), len(column))
+        return cls(_name_of(y), values, weight, labels)
+
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        return None if self.labels is None else plain_labels(self.labels)
+
+
+def plain_labels(labels: Array) -> tuple[Label, ...]:
+    """In types that JSON holds."""
+    plain = (name.item() if isinstance(name, np.generic) else name for name in labels)
+    return tuple(name if isinstance(name, Label) else str(name) for name in plain)
+
+
+def training_data(
+    X: Any, targets: Targets, formats: Mapping[str, str] | None, groups: Any, encode: Encode
+) -> tuple[Examples, tuple[str, ...]]:
+    """The rows that have any weight, and the names of all their columns."""
+    data, target, weight = as_dataset(X, least_rows=1), targets.values, targets.weight
+    codes = None if groups is None else _group_codes(groups)
+    check_consistent_length(range(len(data)), target, codes)
+    if not weight.all():
+        kept = np.flatnonzero(weight)
+        data, target, weight = data.take(kept), target[kept], weight[kept]
+        codes = None if codes is None else codes[kept]
+    reading = infer_port(data, formats)
+    if targets.labels is None:
+        target, wild = tame_targets(target)
+        reading.notices += wild
+    warn(reading.notices)
+    rows = Rows(encode(InputRows(reading.port, data)), target, weight)
+    examples = Examples(reading.port, rows, targets.classes, targets.name, data.image_shape, codes)
+    return examples, data.names
+
+
+def validation_rows(pair: Any, examples: Examples) -> Rows:
+    if not (isinstance(pair, tuple | list) and len(pair) == 2):
+        raise FaninError("validation must be a pair (X, y).")
+    X, y = pair
+    column = _one_column(y, dtype=float if examples.classes is None else None)
+    words = InputRows(examples.port, as_dataset(X, least_rows=1)).words()
+    check_consistent_length(words, column)
+    if examples.classes is not None:
+        column = pd.Index(examples.classes).get_indexer(pd.Index(plain_labels(column)))
+    return Rows(words, column, np.ones(len(column)))
+
+
+def warn(notices: Iterable[str]) -> None:
+    """As from the user's own line, however deep the call."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("fanin."):
+        level, frame = level + 1, frame.f_back
+    for notice in notices:
+        warnings.warn(notice, stacklevel=level)
+
+
+def as_dataset(X: Any, least_rows: int) -> Dataset:
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU":
+        X = pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else X
+    if (frame := as_pandas(X)) is not None:
+        if len(frame) < least_rows:
+            raise FaninError("X has no rows. Give at least one.")
+        return from_frame(frame)
+    plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim > 1 and X.size
+    if not plain:
+        X = check_array(X, ensure_all_finite=False, allow_nd=True, ensure_min_samples=least_rows)
+    return Dataset.from_array(X)
+
+
+def _one_column(y: Any, dtype: type | None) -> Array:
+    if y is None:
+        raise FaninError("fit requires y to be passed, but the target y is None.")
+    checked = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
+    return np.asarray(column_or_1d(checked, warn=True))
+
+
+def _group_codes(groups: Any) -> Array:
+    cells = np.asarray(groups)
+    if cells.ndim != 1 or pd.isna(cells).any():
+        raise FaninError("groups must hold one value for each row, and none may be missing.")
+    return np.asarray(pd.factorize(cells)[0])
+
+
+def _weights(sample_weight: Any, rows: int) -> Array:
+    weight = np.asarray(1.0 if sample_weight is None else sample_weight, float)
+    weight = weight if weight.ndim else np.full(rows, weight)
+    if weight.shape != (rows,):
+        raise FaninError(f"sample_weight must have shape ({rows},), not {weight.shape}.")
+    if not (np.isfinite(weight).all() and weight.min() >= 0):
+        raise FaninError("Weights must be finite, and none may be negative.")
+    if not weight.any():
+        raise FaninError("Every weight is zero. Give at least one row a weight above zero.")
+    return weight
+
+
+def _name_of(y: Any) -> str:
+    name = getattr(y, "name", None)
+    return name if name and isinstance(name, str) else "y"

@@ -1,0 +1,152 @@
+"""What all estimators share, and the estimators that run a Circuit."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin._util.files import write_files
+from fanin.circuit.model import Classes, Model
+from fanin.circuit.model_file import model_bytes
+from fanin.codegen.interface import Style
+from fanin.data.dataset import Dataset
+from fanin.data.input_rows import InputRows, describe_saturation
+from fanin.data.metrics import headline
+from fanin.data.port import Port
+from fanin.design.folder import DesignFolder
+from fanin.design.publish import export_c, write_design
+from fanin.mapping.lower import lower
+from fanin.models.arguments import as_dataset, warn
+from fanin.models.fitted import Fitted
+from fanin.targets.families import family_named
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """Takes data frames with numbers, text and gaps; arrays of numbers; and images."""
+
+    model_: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _note_columns(self, port: Port, names: Sequence[str] = ()) -> None:
+        names = names or [field.name for field in port.fields]
+        self.n_features_in_ = port.columns
+        self.__dict__.pop("feature_names_in_", None)
+        if port.named and len(names) == port.columns:
+            self.feature_names_in_ = np.array(names, object)
+
+    def _data(self, X: Any, least_rows: int = 0) -> Dataset:
+        check_is_fitted(self)
+        data = as_dataset(X, least_rows)
+        if not data.has_header and len(data.names) != self.n_features_in_:
+            raise FaninError(
+                f"X has {len(data.names)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return data
+
+    def _run(
+        self, X: Any, compute: Callable[[InputRows], Array], keep_going: bool = False
+    ) -> Array:
+        """What `compute` gives for X. With `keep_going`, rows that have no answer are masked."""
+        data, advice = self._data(X), "To answer the other rows, use predict(keep_going=True)."
+        result = compute(rows := InputRows(self.model_.port, data, keep_going, advice))
+        if rows.saturated:
+            warn([describe_saturation(rows.saturated)])
+        if keep_going:
+            result = np.ma.masked_array(result)
+            result[rows.unanswerable] = np.ma.masked
+        return result
+
+
+class CircuitEstimator(Estimator):
+    """An integer circuit, which equals its hardware bit for bit."""
+
+    model_: Model
+    n_jobs: int | None = -1
+
+    def fit(self, X: Any, y: Any) -> Self:
+        raise FaninError("A circuit does not learn. Fit the network that it came from.")
+
+    def save(self, path: str | Path) -> None:
+        """Write the model file that `fanin.load` and `fanin predict` read."""
+        check_is_fitted(self)
+        write_files({Path(path): model_bytes(self.model_)})
+
+    def write_design(self, folder: str | Path, X: Any = None, **style: Any) -> dict[str, Any]:
+        """Write what `fanin build` writes, and return the report. `fanin.verify` checks it.
+
+        Give `X` only if some of its rows may go into the testbench. The keywords are those of the
+        command: `name`, `levels`, `scores`, `axi` and `axi_width`.
+        """
+        check_is_fitted(self)
+        style.setdefault("keep_rows", True)
+        real = None if X is None else self._run(X, InputRows.words)
+        design, form = DesignFolder(Path(folder)), Style(**style)
+        return write_design(self.model_, design, real, self._facts, form)
+
+    def write_c(self, path: str | Path, name: str = "fanin") -> None:
+        """Write the model as one C99 file. `name` starts every symbol in it."""
+        check_is_fitted(self)
+        export_c(self.model_, Path(path), name)
+
+    @property
+    def luts_(self) -> int:
+        """Mapping takes a while, so a model that was only loaded waits until it is asked."""
+        check_is_fitted(self)
+        if self._luts is None:
+            self._luts: int | None = lower(
+                self.model_.circuit, family_named(self.model_.family)
+            ).area
+        return self._luts
+
+    def adopt(self, fitted: Fitted, names: Sequence[str] = ()) -> Self:
+        """Become `fitted`. `names` are those of all columns, even any that it leaves out."""
+        self.model_, self._facts, self._luts = fitted.model, fitted.facts, fitted.luts
+        held_out = fitted.facts.get("held_out")
+        self.held_out_score_ = headline(held_out) if held_out else None
+        self.doubts_ = list(fitted.facts.get("doubts", ()))
+        self._note_columns(fitted.model.port, names)
+        if isinstance(fitted.model.output, Classes):
+            self.classes_ = np.array(fitted.model.output.names)
+        return self
+
+
+class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc]
+    def predict(self, X: Any, keep_going: bool = False) -> Array:
+        """A tie goes to the first class in `classes_`.
+
+        With `keep_going`, a row with an unseen category or gap is masked instead of refused.
+        """
+        return self._run(
+            X, lambda rows: self.classes_[self.model_.predict(rows, self.n_jobs)], keep_going
+        )
+
+    def decision_function(self, X: Any) -> Array:
+        """The hardware's (rows, classes) sums. With two classes, the second's lead."""
+        sums = self._sums(X)
+        return sums[:, 1] - sums[:, 0] if sums.shape[1] == 2 else sums
+
+    def predict_proba(self, X: Any) -> Array:
+        """A softmax of the sums, at the temperature that the model holds."""
+        sums = self._sums(X)
+        assert isinstance(self.model_.output, Classes)
+        return np.asarray(softmax(self.model_.output.temperature * sums, axis=1))
+
+    def _sums(self, X: Any) -> Array:
+        return self._run(X, lambda rows: self.model_.sums(rows, self.n_jobs)).astype(float)
+
+
+class CircuitRegressor(RegressorMixin, CircuitEstimator):  # type: ignore[misc]
+    def predict(self, X: Any, keep_going: bool = False) -> Array:
+        return self._run(X, lambda rows: self.model_.predict(rows, self.n_jobs), keep_going)

@@ -1,0 +1,84 @@
+"""How many voting tables a LUT budget leaves room for."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fanin._util.arrays import Array
+from fanin.mapping.argmax import argmax_area
+from fanin.mapping.counter_plan import WIDE_BEAM, plan
+from fanin.models.lut.network import TableNetwork, Tables
+from fanin.models.lut.objectives import Objective
+from fanin.targets.families import Family
+
+
+def voting_area(network: TableNetwork, family: Family) -> int:
+    """LUTs for the voting tables, their counters and the argmax, if no table turns out trivial."""
+    voting, area = network.voting, len(network.voting)
+    widths: list[int] = []
+    for unit, bias in enumerate(network.bias.tolist()):
+        shifts = voting.shift[voting.unit == unit]
+        most = int((1 << shifts).sum())
+        widths.append(max(most + abs(bias), 1).bit_length() + (bias < 0))
+        heights = np.bincount(shifts, minlength=widths[-1])
+        heights += bias >> np.arange(widths[-1]) & 1
+        area += sum(step.area for step in plan(tuple(heights.tolist()), family, WIDE_BEAM))
+    if len(widths) == 2:
+        # One sum against a constant.
+        return area + -(-(max(widths) - 1) // (family.fan_in - 1))
+    return area + (argmax_area(family.fan_in, len(widths), max(widths)) if len(widths) > 2 else 0)
+
+
+def least_area(objective: Objective, family: Family) -> int:
+    """One table for each unit, on raw bits."""
+    voting = Tables.blank(objective.voting_units)
+    return voting_area(
+        TableNetwork(voting, voting[:0], np.zeros(objective.units, np.int64)), family
+    )
+
+
+def resized(
+    network: TableNetwork, room: int, objective: Objective, family: Family, hardness: Array
+) -> TableNetwork:
+    """Add or drop voting tables until they, with their counters and argmax, fill `room`.
+
+    Units get equal shares, and the remainder goes to those of the greatest `hardness`.
+    """
+    units = objective.voting_units[
+        np.argsort(-hardness[objective.voting_units], kind="stable")
+    ].tolist()
+
+    def with_tables(count: int) -> TableNetwork:
+        each, spare = divmod(count, len(units))
+        voting = network.voting[:0]
+        for rank, unit in enumerate(units):
+            own, want = network.voting.of_unit(unit), each + (rank < spare)
+            # The lightest tables are the first to go.
+            voting += own[np.argsort(-own.shift, kind="stable")[:want]]
+            if want > len(own):
+                voting += objective.new_tables(network, unit, len(own), want)
+        result = TableNetwork(voting, network.shared, network.bias.copy())
+        objective.after_resize(result)
+        return result
+
+    start = len(network.voting) or room // 2
+    return with_tables(
+        _most_that_fit(lambda n: voting_area(with_tables(n), family), room, start, len(units))
+    )
+
+
+def _most_that_fit(area_of: Callable[[int], int], room: int, start: int, least: int) -> int:
+    """The largest count, from `least` up, whose area is within `room`.
+
+    Area is close to linear but costly to work out, so step by the slope and then bisect.
+    """
+    fits, too_many, count = least, room + 1, max(start, least)
+    while too_many - fits > 1 + fits // 400:
+        area = area_of(count)
+        if area <= room:
+            fits = count
+        else:
+            too_many = count
+        guess = count + round((room - area) / 1.75) + (1 if area <= room else -1)
+        count = guess if fits < guess < too_many else (fits + too_many) // 2
+    return fits

@@ -1,0 +1,151 @@
+"""Table networks as scikit-learn estimators."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from fanin._util.seeds import seed_from
+from fanin._util.workers import start_workers
+from fanin.data.input_rows import InputRows
+from fanin.data.labels import Label
+from fanin.models.arguments import Targets, training_data, validation_rows, warn
+from fanin.models.doubts import find_doubts
+from fanin.models.estimators import CircuitClassifier, CircuitEstimator, CircuitRegressor
+from fanin.models.lut.augmentation.user_teacher import adapt_teacher
+from fanin.models.lut.fit import fit
+from fanin.models.lut.options import TableOptions
+
+
+class _TableEstimator(CircuitEstimator):
+    def __init__(
+        self,
+        luts: int | None = None,
+        *,
+        family: str | None = None,
+        fan_in: int | None = None,
+        effort: str = "normal",
+        formats: Mapping[str, str] | None = None,
+        augment: bool = False,
+        teacher: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.luts = luts
+        self.family = family
+        self.fan_in = fan_in
+        self.effort = effort
+        self.formats = formats
+        self.augment = augment
+        self.teacher = teacher
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the teacher, which would otherwise lose its fit."""
+        twin: Self = BaseEstimator.__sklearn_clone__(copy(self).set_params(teacher=None))
+        twin.teacher = self.teacher
+        return twin
+
+    def _fit(self, X: Any, targets: Targets, groups: Any, validation: Any, **wishes: Any) -> Self:
+        wishes |= {"seed": seed_from(self.random_state), "jobs": self.n_jobs, "fan_in": self.fan_in}
+        options = TableOptions(self.luts, self.family, self.effort, self.augment, **wishes)
+        with start_workers(options.jobs) as workers:
+            encode = partial(InputRows.words, workers=workers)
+            examples, names = training_data(X, targets, self.formats, groups, encode)
+        if validation is not None:
+            examples = examples.validated_by(validation_rows(validation, examples))
+        if self.teacher is not None:
+            teacher = adapt_teacher(self.teacher, X, examples.port, targets.classes)
+            options = replace(options, teacher=teacher)
+        fitted = fit(examples, options)
+        fitted.facts["doubts"] = find_doubts(examples, fitted.model.predict_words, fitted.facts)
+        warn(fitted.facts["doubts"])
+        return self.adopt(fitted, names)
+
+
+class TableClassifier(_TableEstimator, CircuitClassifier):
+    """Look-up tables that vote for classes, trained to fit a LUT budget.
+
+    `predict` runs the integer circuit, so it equals the hardware bit for bit. X may be a data
+    frame with numbers, text and gaps; an array of numbers; or (rows, height, width) images.
+
+    Parameters
+    ----------
+    luts : the most LUTs for the whole design. With None, it grows while that helps.
+    family : "xc7" (the default), "ecp5" or "ice40".
+    fan_in : in place of a family, the inputs of a table, for any other target.
+    effort : "quick", "normal" or "thorough".
+    formats : column name to its word, such as "s16.4", or to "category".
+    augment : whether to train on distorted copies of images too.
+    teacher : a fitted model or a callable, to label changed copies of the rows for training.
+    class_weight : None, "balanced", or a weight for each class.
+    false_positive_rate : for two classes, the most negatives to call positive, as a share.
+    positive : the label that counts as positive. By default 1, True, or the rarer class.
+    random_state : the same seed gives the same model, at any `n_jobs`.
+    n_jobs : threads; -1 is every core.
+
+    Attributes
+    ----------
+    luts_ : the design's area.
+    held_out_score_ : accuracy on training rows before they were used, or None with too few rows.
+    doubts_ : any reasons not to believe the result. `fit` also gives them as warnings.
+    """
+
+    def __init__(
+        self,
+        luts: int | None = None,
+        *,
+        family: str | None = None,
+        fan_in: int | None = None,
+        effort: str = "normal",
+        formats: Mapping[str, str] | None = None,
+        augment: bool = False,
+        teacher: Any = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        false_positive_rate: float | None = None,
+        positive: Label | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(
+            luts,
+            family=family,
+            fan_in=fan_in,
+            effort=effort,
+            formats=formats,
+            augment=augment,
+            teacher=teacher,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.class_weight = class_weight
+        self.false_positive_rate = false_positive_rate
+        self.positive = positive
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
+    ) -> Self:
+        """Rows are held out by `groups`, if given. Or `validation`, a pair (X, y), stands in."""
+        targets = Targets.of_classes(y, sample_weight, self.class_weight)
+        wishes = {"false_positive_rate": self.false_positive_rate, "positive": self.positive}
+        self._fit(X, targets, groups, validation, **wishes)
+        self.classes_ = np.asarray(targets.labels)
+        return self
+
+
+class TableRegressor(_TableEstimator, CircuitRegressor):
+    """A sum of look-up tables with power-of-two weights, trained to fit a LUT budget.
+
+    The parameters and attributes are those of `TableClassifier`, without those for classes.
+    `held_out_score_` is R squared.
+    """
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
+    ) -> Self:
+        return self._fit(X, Targets.of_numbers(y, sample_weight), groups, validation)

@@ -1,0 +1,121 @@
+"""The entry point of training: from labelled words to a model within a budget."""
+
+from typing import Any
+
+import numpy as np
+import scipy.linalg  # noqa: F401 (loads the BLAS whose threads `fit` limits)
+from threadpoolctl import threadpool_limits
+
+from fanin._util.errors import FaninError
+from fanin._util.workers import start_workers
+from fanin.circuit.model import Classes, Model, Quantity
+from fanin.data.examples import Examples
+from fanin.data.rows import Rows
+from fanin.data.split import MANY_COPIES, split
+from fanin.models.fitted import Fitted
+from fanin.models.lut.budget import least_area
+from fanin.models.lut.candidates import list_candidates
+from fanin.models.lut.objectives import Classification, Objective, Regression
+from fanin.models.lut.options import TableOptions
+from fanin.models.lut.schedule import Schedule
+from fanin.models.lut.threshold import FalsePositiveLimit
+from fanin.models.lut.trainer import Problem, Trainer
+
+
+def fit(examples: Examples, options: TableOptions) -> Fitted:
+    """Train without some held-out rows, score on them, and then let them join for a few passes."""
+    _check_request(examples, options, _objective(examples, examples.rows))
+    rng = np.random.default_rng(options.seed)
+    limit = _false_positive_limit(examples, options)
+    parts = split(examples, rng, limit.held_out_share if limit else 0.0)
+    train, held, objective = parts.train, parts.held, _objective(examples, parts.rows)
+    if limit:
+        limit.check_held_out(held)
+    family = options.target
+    candidates = list_candidates(examples.port, train, examples.classes is not None, family.fan_in)
+    problem = Problem(examples.port, objective, candidates, family)
+    # BLAS rounds differently on more threads, so it gets one and the work is split by `workers`.
+    with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:
+        schedule = Schedule(problem, options, examples.image_shape, train, held, rng, workers)
+        trainer = schedule.train_network(int(options.luts or schedule.choose_size()))
+        sharpness = schedule.calibrated_sharpness(trainer)
+
+        def scores() -> dict[str, Any] | None:
+            return parts.scores(_model(examples, trainer, sharpness).predict_words)
+
+        if limit and held is not None:
+            # The threshold holds only for this very network, so no refit follows.
+            luts = trainer.meet_budget(lambda: limit.set_threshold(trainer, held))
+            held_out = scores()
+        else:
+            before, luts = (
+                scores(),
+                schedule.finish(trainer, parts.rows, parts.copies > MANY_COPIES),
+            )
+            held_out = before if examples.validation is None else scores()
+    facts: dict[str, Any] = {
+        "budget": None if options.luts is None else int(options.luts),
+        "training": {
+            "rows": len(examples.rows),
+            "effort": options.effort,
+            "augment": bool(options.augment),
+            "teacher": schedule.teacher_factory is not None,
+            "seed": options.seed,
+        },
+        "held_out": held_out,
+        **examples.facts,
+    }
+    if limit and held_out and held is not None:
+        facts["operating_point"] = limit.describe(held_out, trainer, held)
+    return Fitted(_model(examples, trainer, sharpness), facts, luts)
+
+
+def least_budget(examples: Examples, options: TableOptions) -> int:
+    """The smallest budget that works. This refuses whatever `fit` would refuse."""
+    _false_positive_limit(examples, options)
+    return _check_request(examples, options, _objective(examples, examples.rows))
+
+
+def _false_positive_limit(examples: Examples, options: TableOptions) -> FalsePositiveLimit | None:
+    rate = options.false_positive_rate
+    if rate is None:
+        return None
+    return FalsePositiveLimit.planned(rate, options.positive, examples)
+
+
+def _objective(examples: Examples, rows: Rows) -> Objective:
+    if examples.classes is None:
+        return Regression.for_rows(rows)
+    examples.check_learnable()
+    return Classification(len(examples.classes))
+
+
+def _check_request(examples: Examples, options: TableOptions, objective: Objective) -> int:
+    """Refuse what cannot be built, and return the least budget that works."""
+    least = least_area(objective, options.target)
+    if options.luts is not None and options.luts < least:
+        raise FaninError(
+            f"A budget of {options.luts} LUTs is too small: the least that works here is {least}. "
+            f"Give {least} or more; useful designs are several times that size."
+        )
+    shape, port = examples.image_shape, examples.port
+    if options.augment and (shape is None or len(shape) > 3 or len(port.formats) != port.columns):
+        raise FaninError(
+            "Augmenting needs whole images without missing pixels. Give x the shape "
+            "(rows, height, width) or (rows, height, width, channels), or do not augment."
+        )
+    return least
+
+
+def _model(examples: Examples, trainer: Trainer, sharpness: float) -> Model:
+    objective, scale = trainer.problem.objective, 1
+    output: Classes | Quantity
+    if isinstance(objective, Classification):
+        output = Classes(examples.classes or (), objective.temperature(trainer.network, sharpness))
+    else:
+        # Whole numbers are easier to wire than steps of 8, and low bits that are 0 cost nothing.
+        if np.abs(examples.rows.target).max() < 2.0**50:
+            scale <<= max(-objective.frac_bits, 0)
+        output = Quantity(objective.frac_bits + scale.bit_length() - 1)
+    circuit = trainer.circuit(scale)
+    return Model(examples.port, circuit, output, examples.label, trainer.problem.family.name)

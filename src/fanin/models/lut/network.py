@@ -1,0 +1,124 @@
+"""A table network in training, and the circuit that it stands for."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from fanin._util.arrays import Array
+from fanin.circuit.graph import (
+    MOST_TABLE_INPUTS,
+    UNLESS_MISSING,
+    Argmax,
+    Bit,
+    Circuit,
+    Node,
+    Sum,
+    Table,
+)
+from fanin.circuit.model import input_nodes
+from fanin.data.port import Port
+from fanin.models.lut.candidates import OPEN_PIN, Candidates
+
+ALL_ON = np.uint64(2**64 - 1)
+
+
+@dataclass
+class Tables:
+    """Tables as arrays. Each has six pins; with a lower fan-in the last ones stay open."""
+
+    pins: Array
+    entries: Array
+    # The collection unit that each adds to, and its weight there as a power of two.
+    unit: Array
+    shift: Array
+
+    @classmethod
+    def blank(cls, units: Array) -> "Tables":
+        count = len(units)
+        pins = np.full((count, MOST_TABLE_INPUTS), OPEN_PIN, np.int64)
+        return cls(
+            pins, np.zeros(count, np.uint64), units.astype(np.int64), np.zeros(count, np.int64)
+        )
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, which: Array | slice) -> "Tables":
+        return Tables(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def __setitem__(self, which: Array, other: "Tables") -> None:
+        for field in fields(self):
+            getattr(self, field.name)[which] = getattr(other, field.name)
+
+    def __add__(self, other: "Tables") -> "Tables":
+        pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
+        return Tables(*map(np.concatenate, pairs))
+
+    def of_unit(self, unit: int) -> "Tables":
+        return self[np.flatnonzero(self.unit == unit)]
+
+    def renumbered(self, signals: Array) -> "Tables":
+        return replace(self, pins=signals[self.pins])
+
+
+@dataclass
+class TableNetwork:
+    """Voting tables add to collection units. They read candidates and shared tables.
+
+    Shared tables read only candidates. Signal numbers run over the candidates, then over the
+    shared tables.
+    """
+
+    voting: Tables
+    shared: Tables
+    bias: Array
+
+    def uses(self, candidates: int) -> Array:
+        """How many pins read each signal. A shared table that nothing reads reads nothing."""
+        signals = candidates + len(self.shared)
+        uses = np.bincount(self.voting.pins.ravel(), minlength=signals)
+        return uses + np.bincount(
+            self.shared.pins[uses[candidates:] > 0].ravel(), minlength=signals
+        )
+
+    def drop_unread(self, candidates: int) -> None:
+        read = np.flatnonzero(self.uses(candidates)[candidates:])
+        signals = np.arange(candidates + len(self.shared))
+        signals[candidates + read] = candidates + np.arange(len(read))
+        self.voting, self.shared = self.voting.renumbered(signals), self.shared[read]
+
+    def circuit(self, port: Port, candidates: Candidates, fan_in: int, scale: int = 1) -> Circuit:
+        """`scale` multiplies every weight and bias."""
+        nodes: list[Node] = list(input_nodes(port))
+
+        def add(node: Node) -> int:
+            nodes.append(node)
+            return len(nodes) - 1
+
+        def add_table(pins: list[int], entries: int) -> int:
+            # Open pins are on, so the top entries are the ones that count.
+            kept = entries >> (1 << MOST_TABLE_INPUTS) - (1 << fan_in)
+            return add(Table(tuple(node_of[pin] for pin in pins[:fan_in]), kept))
+
+        node_of: dict[int, int] = {}
+        for signal in np.flatnonzero(self.uses(len(candidates))).tolist():
+            if signal >= len(candidates):
+                table = signal - len(candidates)
+                pins, entries = self.shared.pins[table].tolist(), int(self.shared.entries[table])
+                node_of[signal] = add_table(pins, entries)
+                continue
+            node_of[signal] = add(candidates.tests[signal])
+            if (flag := int(candidates.flag[signal])) >= 0:
+                node_of[signal] = add(Table((node_of[signal], add(Bit(flag, 0))), UNLESS_MISSING))
+        sums, biases = [], self.bias * scale
+        if len(biases) == 2:
+            # The constant to beat lies between two counts, so no row ends in a tie.
+            scale, biases = 2 * scale, 2 * biases + (1, 0)
+        for unit, bias in enumerate(biases.tolist()):
+            tables = self.voting.of_unit(unit)
+            sources = tuple(map(add_table, tables.pins.tolist(), tables.entries.tolist()))
+            weights = tuple(scale << shift for shift in tables.shift.tolist())
+            sums.append(add(Sum(sources, weights, bias)))
+        if len(sums) > 1:
+            add(Argmax(tuple(sums)))
+        return Circuit(tuple(nodes))

@@ -1,0 +1,135 @@
+"""What differs between classification and regression, as training sees it."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from fanin._util.arrays import Array
+from fanin.data.rows import Rows
+from fanin.models.lut.network import ALL_ON, TableNetwork, Tables
+from fanin.models.lut.search.losses import CrossEntropy, Loss, SquaredError
+
+# A regression table weighs 2**0 to 2**TOP_SHIFT steps.
+TOP_SHIFT = 8
+_PRIOR_WEIGHT = 1e-4
+
+
+@dataclass(frozen=True)
+class Classification:
+    classes: int
+
+    @property
+    def units(self) -> int:
+        return self.classes
+
+    @property
+    def voting_units(self) -> Array:
+        """Of two classes only the second has tables. The first is a constant to beat."""
+        return np.arange(self.classes)[self.classes == 2 :]
+
+    def step(self, network: TableNetwork, sharpness: float) -> float:
+        """What one table adds to its class's log-odds."""
+        return min(sharpness / math.sqrt(len(network.voting) / self.classes), 4.0)
+
+    def temperature(self, network: TableNetwork, sharpness: float) -> float:
+        """The log-odds of one count in the circuit, which for two classes counts in halves."""
+        return self.step(network, sharpness) / (2 if self.classes == 2 else 1)
+
+    def targets(self, rows: Rows) -> Array:
+        if rows.target.ndim == 2:
+            return np.ascontiguousarray(rows.target.T, np.float32)
+        targets = np.asarray(rows.target == np.arange(self.classes)[:, None], np.float32)
+        # Spare tables would memorise a row however light it is, so each row is also given a
+        # trace of weight for the classes' overall shares. It matters only to the lightest.
+        light = np.flatnonzero(rows.weight < 100 * _PRIOR_WEIGHT)
+        prior = np.bincount(rows.target, rows.weight, self.classes)[:, None] / rows.weight.sum()
+        own = rows.weight[light] / (rows.weight[light] + _PRIOR_WEIGHT)
+        targets[:, light] = own * targets[:, light] + (1 - own) * prior
+        return targets
+
+    def loss(
+        self,
+        network: TableNetwork,
+        sums: Array,
+        targets: Array,
+        weight: Array,
+        sharpness: float,
+        settling: bool,
+    ) -> Loss:
+        step = self.step(network, sharpness)
+        if self.classes == 2:
+            sums[0] = network.bias[0] + 0.5
+        sums -= sums.max(axis=0)
+        sums *= np.float32(step)
+        return CrossEntropy(
+            np.exp(np.maximum(sums, -50, out=sums), out=sums), targets, weight, step
+        )
+
+    def new_tables(self, network: TableNetwork, unit: int, have: int, want: int) -> Tables:
+        """They alternate between off and on, so that on average they shift nothing."""
+        tables = Tables.blank(np.full(want - have, unit))
+        tables.entries[np.arange(have, want) % 2 == 1] = ALL_ON
+        return tables
+
+    def after_resize(self, network: TableNetwork) -> None:
+        if self.classes == 2:
+            network.bias[0] = len(network.voting) // 2
+
+    def after_pass(self, network: TableNetwork, loss: Loss) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Targets are counted in steps of 2**-frac_bits."""
+
+    frac_bits: int
+    units = 1
+
+    @classmethod
+    def for_rows(cls, rows: Rows) -> "Regression":
+        """The heaviest table weighs about one standard deviation, within 53 bits overall."""
+        exponent = math.frexp(float(np.abs(rows.target).max()))[1]
+        values = np.ldexp(rows.target, -exponent)
+        mean = np.average(values, weights=rows.weight)
+        spread = math.sqrt(np.average((values - mean) ** 2, weights=rows.weight))
+        spread = spread if np.ptp(values) else 2.0**-16
+        return cls(min(TOP_SHIFT - math.frexp(spread)[1] + 1, 50) - exponent)
+
+    @property
+    def voting_units(self) -> Array:
+        return np.zeros(1, int)
+
+    def targets(self, rows: Rows) -> Array:
+        return np.asarray(np.ldexp(rows.target, self.frac_bits))
+
+    def loss(
+        self,
+        network: TableNetwork,
+        sums: Array,
+        targets: Array,
+        weight: Array,
+        sharpness: float,
+        settling: bool,
+    ) -> Loss:
+        residual = targets - sums[0]
+        network.bias[0] = round(float(np.average(residual, weights=weight)))
+        residual -= network.bias[0]
+        return SquaredError(residual.astype(np.float32), weight, -1 if settling else TOP_SHIFT)
+
+    def new_tables(self, network: TableNetwork, unit: int, have: int, want: int) -> Tables:
+        tables = Tables.blank(np.full(want - have, unit))
+        tables.shift[:] = np.quantile(network.voting.shift, 0.25) if have else TOP_SHIFT // 2
+        return tables
+
+    def after_resize(self, network: TableNetwork) -> None:
+        pass
+
+    def after_pass(self, network: TableNetwork, loss: Loss) -> None:
+        assert isinstance(loss, SquaredError)
+        network.bias[0] += round(loss.centre())
+
+
+Objective: TypeAlias = Classification | Regression

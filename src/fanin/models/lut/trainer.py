@@ -1,0 +1,220 @@
+"""Training one network within one budget."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fanin._util.arrays import Array
+from fanin._util.workers import Workers
+from fanin.circuit.graph import Circuit
+from fanin.data.port import Port
+from fanin.data.rows import Rows
+from fanin.mapping.lower import encoder_area, lower
+from fanin.models.lut.budget import least_area, resized, voting_area
+from fanin.models.lut.candidates import Candidates
+from fanin.models.lut.network import TableNetwork, Tables
+from fanin.models.lut.objectives import Objective
+from fanin.models.lut.search.losses import Loss
+from fanin.models.lut.search.refit_pass import RefitPass
+from fanin.models.lut.search.signals import Signals, add_votes
+from fanin.models.lut.shared import interpose, pools
+from fanin.targets.families import Family
+
+# Shares of the budget: the most for the whole encoder, and the aim for shared tables.
+_ENCODER_SHARE, _SHARED_SHARE = 0.5, 0.2
+# Unused signals offered with each load: free candidates (at first, and later) and pools.
+_FIRST_FREE, _FREE, _POOLS = 512, 64, 128
+_NOT_FOR_SALE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    port: Port
+    objective: Objective
+    candidates: Candidates
+    family: Family
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    # The most rows in one refit's sample, and the unused comparators offered with each load.
+    sample_rows: int
+    comparators: int
+    # The softmax step is this over the square root of the tables a class.
+    sharpness: float = 3.5
+    # Whether shared tables learn. With few rows they would only help to memorise them.
+    refit_shared: bool = False
+
+    @property
+    def price(self) -> float:
+        """What a LUT of encoder must save, as a share of what a typical voting table saves.
+
+        Low sharpness marks overfitting, where more tables are worth less than they seem.
+        """
+        return min(0.022 * self.sharpness**2, 0.13)
+
+
+class Trainer:
+    """After `load`: `explore` some times, `fill_budget`, `settle` some times, `meet_budget`."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        budget: int,
+        settings: SearchSettings,
+        rng: np.random.Generator,
+        workers: Workers,
+    ) -> None:
+        self.problem, self.budget, self.settings = problem, budget, settings
+        self._rng, self._workers = rng, workers
+        nothing = Tables.blank(np.zeros(0))
+        self.network = TableNetwork(nothing, nothing, np.zeros(problem.objective.units, np.int64))
+        spare = budget - least_area(problem.objective, problem.family)
+        self._allowance, self._shared_aim = int(_ENCODER_SHARE * spare), int(_SHARED_SHARE * spare)
+        self._hardness = np.zeros(problem.objective.units)
+        self._worths: deque[float] = deque()
+        self._surcharge = 1.0
+        self._started = False
+
+    def circuit(self, scale: int = 1) -> Circuit:
+        problem = self.problem
+        return self.network.circuit(problem.port, problem.candidates, problem.family.fan_in, scale)
+
+    def load(self, rows: Rows) -> None:
+        """Train on these rows from now on, with a fresh choice of unused signals."""
+        network, candidates = self.network, self.problem.candidates
+        network.drop_unread(len(candidates))
+        in_use = np.flatnonzero(network.uses(len(candidates))[: len(candidates)])
+        free = _FREE if self._started else _FIRST_FREE
+        chosen = candidates.draw(in_use, free, self.settings.comparators, self._rng)
+        places = max(len(network.shared), self._shared_aim) + _POOLS
+        wanted, fan_in = places - len(network.shared), self.problem.family.fan_in
+        network.shared += pools(rows, candidates, chosen, wanted, fan_in, self._rng)
+        places = max(len(network.shared), self._shared_aim * self.settings.refit_shared)
+        # The old signals go first, so that two sets are never in memory.
+        self.__dict__.pop("_board", None)
+        self._loaded = Signals.build(rows, candidates, chosen, places, self._workers)
+        self._targets, self._weight = self.problem.objective.targets(rows), rows.weight
+
+    def explore(self, resize: bool) -> None:
+        """One pass in which the encoder may grow and shrink."""
+        if not self._started:
+            on_offer = int(self.problem.candidates.cost[self._loaded.chosen].sum())
+            self._resize(self.budget - min(self._allowance // 3, on_offer))
+        elif resize:
+            self._resize(self.budget - self._encoder_cost())
+        self._run_pass(settling=False)
+        # A full encoder could not trade a poor comparator for a better one.
+        crowded = self._encoder_cost() > 0.9 * self._allowance
+        self._surcharge = self._surcharge * 1.5 if crowded else max(self._surcharge / 1.2, 1.0)
+
+    def grow_shared(self) -> None:
+        candidates = len(self.problem.candidates)
+        self.network.drop_unread(candidates)
+        wanted = self._shared_aim - len(self.network.shared)
+        interpose(
+            self.network, candidates, min(wanted, self._allowance - self._encoder_cost()), self._rng
+        )
+
+    def fill_budget(self) -> None:
+        """Give the voting tables all that the encoder leaves, by its true area."""
+        room = self.budget - encoder_area(self.circuit(), self.problem.family)
+        self._resize(room)
+        # Counters grow in steps, and what they leave over can still buy comparators.
+        self._allowance = (
+            self._encoder_cost() + room - voting_area(self.network, self.problem.family)
+        )
+
+    def settle(self) -> None:
+        """One pass in which no part changes its size."""
+        self.network.drop_unread(len(self.problem.candidates))
+        self._run_pass(settling=True)
+
+    def meet_budget(self, last_touch: Callable[[], None] = lambda: None) -> int:
+        """Drop tables in the rare case that the true area is over the budget. Return that area.
+
+        `last_touch` may change the network each time before it is measured.
+        """
+        family, units = self.problem.family, self.problem.objective.voting_units
+        self._allowance = 0
+        while True:
+            last_touch()
+            if (area := lower(self.circuit(), family).area) <= self.budget:
+                return area
+            if len(self.network.voting) > len(units):
+                self._resize(voting_area(self.network, family) - (area - self.budget))
+            else:
+                # Only the encoder is left to drop.
+                self.network.voting = Tables.blank(units)
+            self.settle()
+
+    def _encoder_cost(self) -> int:
+        cost = self.problem.candidates.cost
+        used = self.network.uses(len(cost)) > 0
+        return int(cost[used[: len(cost)]].sum() + used[len(cost) :].sum())
+
+    def _resize(self, room: int) -> None:
+        problem = self.problem
+        self.network = resized(
+            self.network, room, problem.objective, problem.family, self._hardness
+        )
+
+    def _run_pass(self, settling: bool) -> None:
+        loaded, candidates, first = self._loaded, self.problem.candidates, not self._started
+        # Only the signals that are loaded have a number there.
+        shared = np.arange(len(self.network.shared))
+        places = np.concatenate([np.arange(len(loaded.chosen)), loaded.first_shared + shared])
+        signals = np.concatenate([loaded.chosen, len(candidates) + shared])
+        cost = np.full(len(loaded.planes), _NOT_FOR_SALE, np.int32)
+        cost[places] = np.concatenate([candidates.cost[loaded.chosen], np.ones_like(shared)])
+        network = _renumbered(self.network, signals, places)
+        # Early on, worths fall so fast that only the latest mean anything.
+        self._worths = deque(self._worths, maxlen=24 if first else min(len(network.voting), 200))
+        refit_pass = RefitPass(
+            network,
+            loaded,
+            cost,
+            self._allowance,
+            self.settings.price * self._surcharge,
+            self._worths,
+            self._hardness,
+            fan_in=self.problem.family.fan_in,
+            swaps=self.problem.family.fan_in if first else 2,
+            most_rows=self.settings.sample_rows * (1 + settling),
+            rng=self._rng,
+            workers=self._workers,
+        )
+        if len(shared) and self.settings.refit_shared and not (settling or first):
+            refit_pass.refit_shared(self._loss(network, settling))
+        loss = self._loss(network, settling)
+        # Blank tables change the sums so fast that a sample soon goes stale.
+        refit_pass.refit_voting(loss, block=3 if first else 8)
+        self.problem.objective.after_pass(network, loss)
+        self.network = _renumbered(network, places, signals)
+        self._hardness, self._started = loss.level, True
+
+    def _loss(self, network: TableNetwork, settling: bool) -> Loss:
+        """The loss on the loaded rows, worked out afresh."""
+        self._loaded.run_shared(network.shared, self._workers)
+        sums = np.empty((len(network.bias), len(self._weight)), np.float32)
+
+        def add_up(unit: int) -> None:
+            totals = np.zeros(sums.shape[1], np.int64)
+            add_votes(self._loaded.planes, network.voting.of_unit(unit), totals)
+            sums[unit] = totals
+
+        self._workers.map(add_up, range(len(sums)))
+        objective, sharpness = self.problem.objective, self.settings.sharpness
+        return objective.loss(network, sums, self._targets, self._weight, sharpness, settling)
+
+
+def _renumbered(network: TableNetwork, old: Array, new: Array) -> TableNetwork:
+    signals = np.zeros(old.max() + 1, np.int64)
+    signals[old] = new
+    return replace(
+        network,
+        voting=network.voting.renumbered(signals),
+        shared=network.shared.renumbered(signals),
+    )

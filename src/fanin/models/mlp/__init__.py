@@ -1,0 +1,1 @@
+"""Layered networks of real-valued units."""

@@ -1,0 +1,80 @@
+"""A network as hardware: trained or given, quantised, scored and held to a budget."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fanin._util import limits, progress
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin.circuit.graph import Dot
+from fanin.data.metrics import headline, measure
+from fanin.data.rows import Rows
+from fanin.data.split import split
+from fanin.mapping.lower import lower
+from fanin.models.fitted import Fitted
+from fanin.models.job import Job
+from fanin.models.mlp.fit import NetworkOptions, fit_network
+from fanin.models.mlp.model import NetworkModel
+from fanin.models.mlp.quantise import check_bits, quantise
+from fanin.targets.families import Family
+
+
+def build_network(
+    job: Job, options: NetworkOptions, bits: int, family: Family, budget: int | None
+) -> Fitted:
+    """Train a network on all the rows, and score a twin of it on rows held out from that twin."""
+    check_bits(bits)
+    examples = job.examples
+
+    def as_values(rows: Rows) -> Rows:
+        return replace(rows, words=examples.port.values_of(rows.words))
+
+    parts = split(examples, np.random.default_rng(options.seed))
+    validation = examples.validation and as_values(examples.validation)
+    whole = replace(examples, rows=as_values(examples.rows), validation=validation)
+    network, run = fit_network(whole, options)
+    fitted = to_hardware(network, examples.rows.words, bits, family, budget)
+    twin = fitted.model
+    if parts.held is not None and validation is None:
+        rest = replace(whole, rows=as_values(parts.train), groups=None)
+        twin_network = fit_network(rest, replace(options, epochs=run.epochs))[0]
+        twin = quantise(twin_network, parts.train.words, bits, family.name)
+    held_out = parts.scores(twin.predict_words)
+    training = {"rows": len(examples.rows), "seed": options.seed}
+    facts = fitted.facts | examples.facts | {"training": training, "held_out": held_out}
+    return with_accuracy_lost(replace(fitted, facts=facts), network, job)
+
+
+def to_hardware(
+    network: NetworkModel, words: Array, bits: int, family: Family, budget: int | None = None
+) -> Fitted:
+    """`words` are typical rows. A design over `budget` is refused."""
+    model = quantise(network, words, bits, family.name)
+    remedy = "Use fewer hidden units or fewer bits, or a table network, which fits any budget."
+    # Each weight takes a LUT or more, and mapping millions of them would take minutes.
+    weights = sum(len(node.weights) for node in model.circuit.nodes if isinstance(node, Dot))
+    limits.check("Weights in hardware", weights, limits.HARDWARE_WEIGHTS, remedy)
+    with progress.step("Mapping the network to LUTs"):
+        luts = lower(model.circuit, family).area
+    if budget is not None and luts > budget:
+        raise FaninError(
+            f"The network takes {luts:,} LUTs, over the budget of {budget:,}. {remedy}"
+        )
+    shape = {"layers": network.network.sizes, "fan_in": network.network.fan_in, "bits": int(bits)}
+    return Fitted(model, {"budget": budget, "network": shape}, luts)
+
+
+def with_accuracy_lost(fitted: Fitted, network: NetworkModel, job: Job) -> Fitted:
+    """Add to the facts how the circuit and the network it came from score on the same rows."""
+    rows, kind = (job.examples.rows, "training") if job.test is None else (job.test, "test")
+    answers = {
+        "before": network.answers(network.word_inputs(rows.words)),
+        "after": fitted.model.predict_words(rows.words),
+    }
+    scores: dict[str, Any] = {
+        name: headline(measure(job.examples.classes, rows.target, own))
+        for name, own in answers.items()
+    }
+    return replace(fitted, facts=fitted.facts | {"conversion": scores | {"rows": kind}})

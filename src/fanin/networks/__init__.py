@@ -1,1 +1,0 @@
-"""Real-valued layered networks: their wiring, their file, and their fixed-point form."""

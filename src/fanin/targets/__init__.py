@@ -1,0 +1,1 @@
+"""The FPGA families. Each module holds all that differs for one."""

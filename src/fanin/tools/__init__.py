@@ -1,0 +1,1 @@
+"""Drivers for outside programs: simulators, Yosys and nextpnr."""

@@ -1,0 +1,137 @@
+"""Place and route with nextpnr, for the clock rate.
+
+The design sits in a harness of registers, so it needs three pins however wide it is, and the paths
+from its inputs and to its outputs are timed too.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fanin._util.errors import FaninError, listing
+from fanin.codegen.text import render
+from fanin.targets.families import Family
+from fanin.tools import programs
+from fanin.tools.cells import Area, Module, bits_read
+from fanin.tools.yosys import run_yosys
+
+
+@dataclass(frozen=True)
+class FpgaPart:
+    package: str
+    logic_cells: int
+    block_rams: int
+
+
+# For each family, its devices. A default is the first that has room.
+_DEVICES = {
+    "ecp5": {
+        "25k": FpgaPart("CABGA256", 24_288, 56),
+        "45k": FpgaPart("CABGA381", 43_848, 108),
+        "85k": FpgaPart("CABGA381", 83_640, 208),
+    },
+    "ice40": {
+        "hx8k": FpgaPart("ct256", 7_680, 32),
+        "hx1k": FpgaPart("tq144", 1_280, 16),
+        "up5k": FpgaPart("sg48", 5_280, 30),
+    },
+}
+# Above any result, so that the placer always works on the slowest path.
+_AIM_MHZ = 400
+# It ends in no suffix that a design's modules have.
+_HARNESS = "timing_harness"
+
+
+@dataclass(frozen=True)
+class Routing:
+    tool: str
+    device: str
+    mhz: float
+
+
+@dataclass(frozen=True)
+class Router:
+    family: Family
+    program: str
+    devices: Mapping[str, FpgaPart]
+
+    @classmethod
+    def find(cls, family: Family, device: str | None, nextpnr: str | None) -> "Router":
+        if family.name not in _DEVICES:
+            raise FaninError(
+                f"nextpnr routes {listing(_DEVICES)}, and this design is for {family.name}. "
+                "Build it with one of those as --family, or run its vivado.tcl in Vivado."
+            )
+        devices = _DEVICES[family.name]
+        if device is not None:
+            if device.lower() not in devices:
+                raise FaninError(f"The device must be one of {listing(devices)}, not {device!r}.")
+            devices = {device.lower(): devices[device.lower()]}
+        return cls(family, programs.find_either(f"nextpnr-{family.name}", nextpnr), devices)
+
+    def route(
+        self, rtl: Mapping[str, bytes], top: str, clock: str, module: Module, yosys: str | None
+    ) -> tuple[Routing, bytes]:
+        """The result and nextpnr's log. `module` is the netlist of `top` on its own."""
+        harness = {"harness.v": _harness(top, clock, module).encode()}
+        mapped = run_yosys({**rtl, **harness}, _HARNESS, self.family, yosys)
+        device = self._device(mapped.area)
+        command = [self.program, f"--{device}", "--package", self.devices[device].package]
+        command += ["--json", "netlist.json", "--report", "report.json", "--seed", "1"]
+        command += ["--freq", str(_AIM_MHZ), "--timing-allow-fail"]
+        with programs.workspace({"netlist.json": mapped.files["netlist.json"]}) as scratch:
+            version = re.search(r"\d+\.\d+", programs.run([self.program, "--version"], scratch))
+            log = programs.run(command, scratch)
+            clocks = json.loads((scratch / "report.json").read_bytes())["fmax"]
+        mhz = round(min(result["achieved"] for result in clocks.values()), 1)
+        tool = f"nextpnr-{self.family.name} {version[0] if version else ''}".strip()
+        return Routing(tool, device, mhz), log.encode()
+
+    def _device(self, area: Area) -> str:
+        cells = max(area.luts, area.flip_flops)
+        roomy = [
+            name
+            for name, part in self.devices.items()
+            if cells <= 0.8 * part.logic_cells and area.block_rams <= part.block_rams
+        ]
+        largest, part = max(self.devices.items(), key=lambda item: item[1].logic_cells)
+        if area.block_rams > part.block_rams:
+            raise FaninError(
+                f"The design needs {area.block_rams:,} block RAMs, and the {largest} has "
+                f"{part.block_rams}. Use a larger device, fewer neurons or a smaller filter."
+            )
+        if cells > part.logic_cells:
+            fewer = "fewer LUTs, or more --levels to save flip-flops"
+            raise FaninError(
+                f"With registers on its ports the design needs {cells:,} logic cells, and the "
+                f"{largest} has {part.logic_cells:,}. Use a larger device or "
+                f"{'fewer groups' if self.family.block_ram else fewer}."
+            )
+        return roomy[0] if roomy else largest
+
+
+def _harness(top: str, clock: str, module: Module) -> str:
+    read, fed, caught = bits_read(module), 0, 0
+    connections = {}
+    for name, port in module["ports"].items():
+        if name == clock:
+            connections[name] = ["clk"]
+        elif port["direction"] == "input":
+            # Only the bits that the design reads take a register.
+            connections[name] = []
+            for bit in port["bits"]:
+                connections[name].append(f"feed[{fed}]" if bit in read else "1'b0")
+                fed += bit in read
+        else:
+            connections[name] = [f"results[{caught + i}]" for i in range(len(port["bits"]))]
+            caught += len(port["bits"])
+    return render(
+        "harness.v.j2",
+        __package__,
+        name=_HARNESS,
+        top=top,
+        connections=connections,
+        fed=fed,
+        caught=caught,
+    )

@@ -1,1 +1,0 @@
-"""What every kind of model is trained from and handed over through: rows, files, estimators."""

@@ -1,0 +1,96 @@
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from support import lint, need, refusal, run_ok
+
+from fanin import FaninError, verify
+from fanin.tools import programs
+
+
+@pytest.fixture
+def design(built, tmp_path):
+    need("iverilog")
+    return shutil.copytree(built, tmp_path / "design")
+
+
+def plant(path, pattern, replacement):
+    text, count = re.subn(pattern, replacement, path.read_text(), count=1)
+    assert count == 1
+    path.write_text(text)
+
+
+def test_a_sound_design_passes_and_lints(design, plants_csv):
+    checked = verify(design, data=plants_csv, vectors=200)
+    assert checked.rows["real"] == 300 and min(checked.rows.values()) > 0
+    lint(design)
+
+
+def test_verilator_passes_it_too_and_catches_a_fault(design):
+    need("verilator", "make", "g++")
+    assert "Verilator" in verify(design, simulator="verilator").simulator
+    plant(design / "rtl/fanin_top.v", r"assign out_data  = ", "assign out_data = ~")
+    with pytest.raises(FaninError, match="does not match"):
+        verify(design, simulator="verilator")
+
+
+@pytest.mark.parametrize(
+    ("file", "pattern", "replacement"),
+    [
+        ("fanin_top_tables0.v", r"\.entries\(", ".entries(~"),
+        ("fanin_top.v", r"if \(rst\)", "if (rst && valid_s[1] !== 1'b1)"),
+        ("fanin_top.v", r"\{valid_s, in_valid\}", "{valid_s, 1'b1}"),
+        ("fanin_top.v", r"out_valid = valid\[\d+\]", "out_valid = 1'b0"),
+        ("fanin_top.v", r"out_data  = \{.*\}", "out_data = 2'bxx"),
+        ("fanin_top.v", r"sum1 = \{", "sum1 = 1'b1 ^ {"),
+        ("fanin_top.v", r"endmodule", "initial #20 $finish;\nendmodule"),
+    ],
+    ids=["table", "reset", "gaps", "silence", "unknown", "sum only", "early end"],
+)
+def test_a_planted_fault_fails(design, file, pattern, replacement):
+    plant(design / "rtl" / file, pattern, replacement)
+    assert "does not match" in refusal("verify", design)
+
+
+def test_verilog_that_does_not_compile_is_reported_with_the_log(design):
+    plant(design / "rtl/fanin_top.v", "endmodule", "oops endmodule")
+    assert "fanin_top.v" in refusal("verify", design)
+
+
+def test_a_report_that_misstates_the_port_fails(design):
+    report = json.loads((design / "report.json").read_text())
+    report["inputs"][0]["frac_bits"] += 1
+    (design / "report.json").write_text(json.dumps(report))
+    assert "different ports" in refusal("verify", design)
+
+
+@pytest.mark.parametrize("damage", [None, "flip", "delete"])
+def test_the_delivered_testbench_runs_alone_and_can_fail(design, damage):
+    expected = design / "sim/expected.hex"
+    if damage == "flip":
+        lines = expected.read_text().split()
+        lines[100:110] = [f"{int(line, 16) ^ 1:x}" for line in lines[100:110]]
+        expected.write_text("\n".join(lines))
+    elif damage == "delete":
+        expected.unlink()
+    script = (design / "sim/testbench.v").read_text().splitlines()[1].removeprefix("//")
+    assert "-s testbench" in script
+    done = subprocess.run(script, shell=True, cwd=design / "sim", capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1].startswith("FAIL" if damage else "PASS")
+
+
+def test_without_a_simulator_build_says_so_and_verify_fails(plants_csv, tmp_path, monkeypatch):
+    monkeypatch.setattr(programs, "find", lambda program: None)
+    said = " ".join(run_ok("build", plants_csv, "--luts", 40, "-o", tmp_path).stdout.split())
+    assert "not simulated" in said and "apt-get install iverilog" in said
+    assert "verification" not in json.loads((tmp_path / "report.json").read_text())
+    assert "apt-get install iverilog" in refusal("verify", tmp_path)
+    assert "apt-get install yosys" in refusal("synth", tmp_path)
+
+
+def test_a_tool_that_hangs_is_stopped_and_its_log_shown(tmp_path, monkeypatch):
+    monkeypatch.setattr(programs, "_TIMEOUT_SECONDS", 0.3)
+    with pytest.raises(FaninError, match=r"(?s)was stopped.*last words"):
+        programs.run(["sh", "-c", "echo last words; sleep 60 & wait"], tmp_path)
