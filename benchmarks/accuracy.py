@@ -12,7 +12,6 @@ import joblib
 from timing import run_fanin
 
 from fanin import synthesise
-from fanin.data.metrics import headline
 
 SEEDS = (0, 1, 2)
 
@@ -83,6 +82,6 @@ def _build(data: Path, name: str, case: Case, seed: int) -> dict:
             results = [synthesise(folder, yosys=program, verify=False) for program in programs]
             design["synthesis"] = {result.tool: result.luts for result in results}
             design["flip_flops"] = results[0].flip_flops
-    score = headline(report["test"])
+    score = report["test"].get("accuracy") or report["test"]["r2"]
     print(f"{name} {case} seed {seed}: {score:.4f} at {report['luts']} LUTs, {cost}", flush=True)
     return {"score": score, "luts": report["luts"], "design": design, **cost}

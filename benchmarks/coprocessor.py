@@ -33,7 +33,7 @@ def _measure(engine: str, groups: int, bits: int, count: int, probes: int, route
     memory, words = DilutedMemory(groups, bits).store(words), np.resize(words, (RECALLS, groups))
     with TemporaryDirectory() as scratch:
         folder = CoprocessorFolder(Path(scratch))
-        threshold = write_coprocessor(memory, folder, engine, "ecp5")["threshold"]
+        threshold = write_coprocessor(memory, folder, engine, "ecp5").threshold
         # The simulation also shows that the RTL gives the Python decoder's answers.
         clocks = folder.clocks(as_registers(*damaged(words[:probes], bits, damage, rng)))
         area = synthesise(folder.path, route=route)

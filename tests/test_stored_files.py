@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -178,3 +179,24 @@ def test_too_many_rows_are_refused(plants, tmp_path, monkeypatch, suffix):
 
 def test_a_file_of_another_kind_is_named(plants_csv):
     assert "is a 'memory' file" in refusal("predict", STORED / "memory-format1.npz", plants_csv)
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_a_released_design_folder_verifies_synthesises_and_exports(release, tmp_path):
+    need("iverilog", "yosys")
+    shutil.unpack_archive(STORED / f"design-{release}.zip", design := tmp_path / "design")
+    old = json.loads((design / "report.json").read_text())
+    assert fanin.verify(design).rows["real"] == 60
+    assert fanin.synthesise(design).luts == old["luts"]
+    assert fanin.load(design).held_out_score_ == old["held_out"]["accuracy"]
+    kept = json.loads((design / "report.json").read_text())
+    run_ok("export", design, "-o", design)
+    new = json.loads((design / "report.json").read_text())
+    assert new["version"] == 1 and old.keys() <= kept.keys() & new.keys()
+    assert old["test"].items() <= new["test"].items() and old["inputs"] == new["inputs"]
+
+
+def test_a_newer_report_is_refused(built, tmp_path):
+    report = shutil.copytree(built, tmp_path / "d") / "report.json"
+    report.write_text(report.read_text().replace('"version": 1', '"version": 2'))
+    assert "Upgrade fanin" in refusal("verify", report.parent)

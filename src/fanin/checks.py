@@ -1,23 +1,21 @@
 """`verify` and `synthesise`, for the folder of a model or of a co-processor."""
 
 from pathlib import Path
+from typing import Any
 
-from fanin._util.arrays import Array
-from fanin._util.errors import FaninError
 from fanin.data.schema import Dialect
-from fanin.design import synthesis
-from fanin.design.folder import DesignFolder
-from fanin.design.publish import record_synthesis, record_verification
-from fanin.design.vectors import DEFAULT_COUNT, some_rows
-from fanin.design.verify import Verification, verify_on_file, verify_rtl
+from fanin.design import checks
+from fanin.design.folder import DesignFolder, Stimulus
+from fanin.design.model_folder import ModelFolder
+from fanin.design.report import Synthesis, Verification
 from fanin.memory.coprocessor.folder import MEMORY_FILE, CoprocessorFolder
-from fanin.memory.coprocessor.testbench import DEFAULT_PROBES
+from fanin.tools.nextpnr import Router
 
 
-def open_design(folder: str | Path) -> DesignFolder:
+def open_design(folder: str | Path) -> DesignFolder[Any]:
     path = Path(folder)
     is_memory = (path / MEMORY_FILE).exists() and not (path / "model.npz").exists()
-    return CoprocessorFolder(path) if is_memory else DesignFolder(path)
+    return CoprocessorFolder(path) if is_memory else ModelFolder(path)
 
 
 def verify(
@@ -35,17 +33,9 @@ def verify(
     `header` and `decimal` ("." or ",") settle what that file leaves open.
     About `vectors` more rows, or probes, are made up. `simulator` is "icarus" or "verilator".
     """
-    design = open_design(folder)
-    if not isinstance(design, CoprocessorFolder):
-        rows = DEFAULT_COUNT if vectors is None else vectors
-        if data is None:
-            return record_verification(design, lambda: verify_rtl(design, None, rows, simulator))
-        file = Path(data), Dialect(header, decimal)
-        return record_verification(design, lambda: verify_on_file(design, *file, rows, simulator))
-    if data is not None:
-        raise FaninError("A co-processor is probed with the words that it holds. Give no data.")
-    probes = DEFAULT_PROBES if vectors is None else vectors
-    return record_verification(design, lambda: design.verify(probes, simulator))
+    file = None if data is None else Path(data)
+    stimulus = Stimulus(vectors, simulator, file, Dialect(header, decimal))
+    return checks.verify(open_design(folder), stimulus)
 
 
 def synthesise(
@@ -56,7 +46,7 @@ def synthesise(
     route: bool = False,
     device: str | None = None,
     nextpnr: str | None = None,
-) -> synthesis.Synthesis:
+) -> Synthesis:
     """Map rtl/*.v to FPGA cells, and keep the netlist, logs and counts in synth/.
 
     With `verify` and a simulator, a model's netlist is simulated too. With `route`, it is placed
@@ -64,17 +54,5 @@ def synthesise(
     is over the design's budget or does not match the model.
     """
     design = open_design(folder)
-    router = synthesis.router_for(design, device, nextpnr) if route or device or nextpnr else None
-    # Yosys has no working model of most block RAMs.
-    verify = verify and not isinstance(design, CoprocessorFolder)
-    return record_synthesis(design, lambda: synthesis.synthesise(design, yosys, verify, router))
-
-
-def verify_new(folder: Path, real: Array | None) -> Verification:
-    """Like `verify`, with some `real` rows of words that need not be kept in the folder."""
-    if real is None:
-        return verify(folder)
-    design = DesignFolder(folder)
-    return record_verification(
-        design, lambda: verify_rtl(design, some_rows(real), DEFAULT_COUNT, None)
-    )
+    router = Router.find(design.family(), device, nextpnr) if route or device or nextpnr else None
+    return checks.synthesise(design, yosys, verify, router)

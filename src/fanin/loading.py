@@ -6,7 +6,7 @@ from typing import Any
 from fanin._util.archive import FileKind, unpack
 from fanin.chip.record import WEIGHTS_FILE
 from fanin.circuit.graph import Dot
-from fanin.circuit.model import Classes, Model
+from fanin.circuit.model import Model
 from fanin.circuit.model_file import MODEL_FILE, model_path
 from fanin.memory.diluted import MEMORY_FILE
 from fanin.memory.hopfield import HOPFIELD_FILE
@@ -28,17 +28,16 @@ def load(path: str | Path) -> Any:
 
 def _estimator(model: Model | NetworkModel, path: Path) -> Any:
     # scikit-learn takes a second to import, and only estimators need it.
-    from fanin.design.publish import stored_facts
-    from fanin.models.estimators import CircuitClassifier, CircuitRegressor
-    from fanin.models.fitted import Fitted
-    from fanin.models.lut.estimators import TableClassifier, TableRegressor
+    from fanin.design.fitted import Fitted
+    from fanin.design.model_folder import stored_facts
+    from fanin.models.estimators import CIRCUIT_ESTIMATORS
+    from fanin.models.lut.estimators import TABLE_ESTIMATORS
     from fanin.models.mlp.estimators import estimator_of
 
     if isinstance(model, NetworkModel):
         return estimator_of(model)
-    classifies = isinstance(model.output, Classes)
     if any(isinstance(node, Dot) for node in model.circuit.nodes):
-        estimator = CircuitClassifier() if classifies else CircuitRegressor()
+        estimator = CIRCUIT_ESTIMATORS[model.output.task.name]()
     else:
-        estimator = (TableClassifier if classifies else TableRegressor)(family=model.family)
+        estimator = TABLE_ESTIMATORS[model.output.task.name](family=model.family)
     return estimator.adopt(Fitted(model, stored_facts(path)))

@@ -9,6 +9,7 @@ import pytest
 from support import lint, need, refusal, run_ok, snapshot
 
 import fanin
+from fanin.design import fitted
 
 AWKWARD = ["module", "a b", "*/", "<script>", "=1+1", "温度", "Case", "case", "end\\", "`define"]
 
@@ -115,3 +116,11 @@ def test_verify_leaves_an_edited_report_alone(built, tmp_path):
     before = snapshot(design)
     run_ok("verify", design)
     assert snapshot(design) == before
+
+
+@pytest.mark.parametrize("options", [["--luts", 90], ["--model", "network", "--hidden", 2]])
+def test_a_build_maps_its_circuit_once(plants_csv, tmp_path, monkeypatch, options):
+    calls, lower = [], fitted.lower
+    monkeypatch.setattr(fitted, "lower", lambda *given: calls.append(given) or lower(*given))
+    run_ok("build", plants_csv, *options, "--no-verify", "-o", tmp_path)
+    assert len(calls) == 1

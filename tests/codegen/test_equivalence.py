@@ -13,8 +13,8 @@ from fanin.circuit.graph import Argmax, AtLeast, Bit, Circuit, Input, Sum, Table
 from fanin.circuit.model_file import load_model
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.testbench import from_hex, make_testbench, to_hex
-from fanin.design.folder import DesignFolder
-from fanin.design.publish import write_design
+from fanin.design.fitted import Fitted
+from fanin.design.model_folder import ModelFolder
 from fanin.design.vectors import checking_rows, stack
 from fanin.targets.families import FAMILIES
 from fanin.tools.simulators import simulate
@@ -24,7 +24,7 @@ def check_everywhere(circuit, folder, family, levels, scores):
     need("iverilog")
     words = stack(checking_rows(circuit, random_words(circuit, 5), 100))[-400:]
     style = Style(levels=levels, scores=scores and circuit.classifies)
-    report = write_design(model_of(circuit, family), DesignFolder(folder), words[:5], {}, style)
+    report = ModelFolder(folder).hand_over(Fitted(model_of(circuit, family)), style).to_json()
     loaded = load_model(folder)
     assert loaded.circuit == circuit
     sums, answers = reference(circuit, words)
@@ -33,7 +33,7 @@ def check_everywhere(circuit, folder, family, levels, scores):
     design = Interface.of(
         circuit, report["top"], report["latency"], report["sums_stage"], style.scores
     )
-    outcome = simulate(DesignFolder(folder).rtl(), make_testbench(circuit, design, words), "icarus")
+    outcome = simulate(ModelFolder(folder).rtl(), make_testbench(circuit, design, words), "icarus")
     assert outcome.passed, outcome.details
     lint(folder)
 

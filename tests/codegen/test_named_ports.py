@@ -17,8 +17,9 @@ from fanin.codegen.verilog.port_names import port_names
 from fanin.codegen.verilog.reserved_words import RESERVED_WORDS
 from fanin.data.fields import Field, Format, word_range
 from fanin.data.port import Port
-from fanin.design.folder import DesignFolder
-from fanin.design.publish import write_design
+from fanin.design.fitted import Fitted
+from fanin.design.model_folder import ModelFolder
+from fanin.design.report import Facts
 from fanin.targets.families import XC7
 from fanin.tools.yosys import run_yosys
 
@@ -37,8 +38,9 @@ def write_echo(folder, fields, facts=None, **style):
     places = range(len(bits))
     total = Sum(tuple(len(inputs) + p for p in places), tuple(1 << p for p in places))
     model = Model(port, Circuit((*inputs, *bits, total)), Quantity(0), "y", "xc7")
-    no_rows = np.zeros((0, len(inputs)), int)
-    return write_design(model, DesignFolder(folder), no_rows, facts or {}, Style(**style))
+    return (
+        ModelFolder(folder).hand_over(Fitted(model, Facts(**facts or {})), Style(**style)).to_json()
+    )
 
 
 def answers(design, parameters, signals):
@@ -204,7 +206,7 @@ def test_two_wrappers_lint_in_either_order(built, tmp_path, order):
 
 def test_the_default_widths_cost_nothing(built):
     need("yosys")
-    area = run_yosys(DesignFolder(built).rtl(), "fanin_top_ports", XC7).area
+    area = run_yosys(ModelFolder(built).rtl(), "fanin_top_ports", XC7).area
     report = report_of(built)
     assert area.luts == report["luts"] and area.flip_flops <= report["flip_flops"]
 

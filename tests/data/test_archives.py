@@ -105,7 +105,7 @@ def test_arff_declares_its_categories(tmp_path):
     (tmp_path / "d.arff").write_text(top + "@data\n1, 'x, y',7\n02,?,8 % odd\n3,z,9\n")
     examples = read_job(Source([tmp_path / "d.arff"])).examples
     assert [f.categories for f in examples.port.fields] == [("02", "1", "3"), ("x, y", "z")]
-    assert examples.classes == (7, 8, 9) and examples.port.fields[1].may_be_missing
+    assert examples.task.classes == (7, 8, 9) and examples.port.fields[1].may_be_missing
 
 
 @pytest.mark.parametrize("header", [True, False])
@@ -119,7 +119,7 @@ def test_one_file_a_class(header, tmp_path):
     for data in ([tmp_path / "train"], sorted(tmp_path.glob("train/*"))):
         job = read_job(Source(data, test=[tmp_path / "test/low.csv"]))
         values = job.examples.port.values_of(job.examples.rows.words)
-        assert job.examples.classes == ("high", "low") and set(job.test.target) == {1}
+        assert job.examples.task.classes == ("high", "low") and set(job.test.target) == {1}
         assert ((values[:, 0] > 5) == (job.examples.rows.target == 0)).all() and len(values) == 80
 
 
@@ -140,8 +140,8 @@ def test_bare_files_that_may_hold_their_labels_are_asked_about(tmp_path):
     for path in paths:
         path.write_text(BODY)
     assert "--label-by-file or --label x2" in refusal("build", *paths, "-o", tmp_path / "d")
-    assert read_job(Source(paths, label_by_file=True)).examples.classes == ("one", "two")
-    assert read_job(Source(paths, label="x2")).examples.classes == (0, 1)
+    assert read_job(Source(paths, label_by_file=True)).examples.task.classes == ("one", "two")
+    assert read_job(Source(paths, label="x2")).examples.task.classes == (0, 1)
 
 
 def test_a_short_row_between_spaces_is_refused(tmp_path):
@@ -184,7 +184,7 @@ def test_many_whole_labels_are_asked_about_where_the_inputs_disagree(ordered, tm
         pd.DataFrame({"x": x, "label": labels}).to_csv(tmp_path / "d.csv", index=False)
         return read_job(Source([tmp_path / "d.csv"]))
 
-    assert (job(codes * 3 + 100 if ordered else codes).examples.classes is None) == ordered
+    assert (job(codes * 3 + 100 if ordered else codes).examples.task.name == "regress") == ordered
     with pytest.raises(FaninError, match="--task regress or --task classify"):
         job(codes if ordered else codes * 3 + 100)
     assert "--task regress" in job(codes // 8).notices[0]

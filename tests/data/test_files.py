@@ -10,15 +10,20 @@ from fanin import FaninError
 from fanin.data import labels
 from fanin.data.dataset import Dataset, Text
 from fanin.data.files.read import read_file
+from fanin.data.guess_task import guess_task
 from fanin.data.schema import Dialect, Hints
-from fanin.data.task import guess_task
 from fanin.models.job import Source, read_job
 
 
 def understood(path, **options):
     examples = read_job(Source([path], **options)).examples
     fields = [(f.format, f.categories, f.may_be_missing) for f in examples.port.fields]
-    return fields, examples.rows.words.tolist(), examples.rows.target.tolist(), examples.classes
+    return (
+        fields,
+        examples.rows.words.tolist(),
+        examples.rows.target.tolist(),
+        examples.task.classes,
+    )
 
 
 def european(text):
@@ -78,7 +83,7 @@ def test_npz_images(tmp_path):
     x = np.arange(24, dtype=np.uint8).reshape(4, 2, 3)
     np.savez(tmp_path / "d.npz", x=x, y=["b", "a", "b", "a"])
     examples = read_job(Source([tmp_path / "d.npz"])).examples
-    assert examples.image_shape == (2, 3) and examples.classes == ("a", "b")
+    assert examples.image_shape == (2, 3) and examples.task.classes == ("a", "b")
     assert np.array_equal(examples.rows.words, x.reshape(4, 6))
 
 

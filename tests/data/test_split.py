@@ -15,14 +15,15 @@ import fanin
 from fanin.data.examples import Examples
 from fanin.data.rows import Rows
 from fanin.data.split import split
+from fanin.data.task import Classification
 
 QUICK = "--effort", "quick", "--no-verify"
 TRUTH = np.array(list(itertools.product([0, 1], repeat=6)))
 
 
 def parts(words, target, seed=0, groups=None):
-    classes = tuple(range(target.max() + 1))
-    examples = Examples(None, Rows(words, target, np.ones(len(target))), classes, "y", None, groups)
+    task = Classification(tuple(range(target.max() + 1)))
+    examples = Examples(None, Rows(words, target, np.ones(len(target))), task, "y", None, groups)
     return split(examples, np.random.default_rng(seed))
 
 

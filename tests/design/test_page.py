@@ -9,17 +9,22 @@ from xml.etree.ElementTree import TreeBuilder
 
 import numpy as np
 import pytest
+from msgspec import to_builtins
 from support import need
 
-from fanin.circuit.graph import Argmax, Circuit, Input, Sum
-from fanin.data.metrics import measure
-from fanin.design.page.render import page_bytes
+from fanin.data.task import Classification, Regression
+from fanin.design.page import render
+from fanin.design.report import ModelReport
 from fanin.tools import programs
 
 NAMES = [
     *("module", "a b", "*/", "<script>", "=1+1", "温度", "had", "hAd", "&amp;", "{{ 7 * 7 }}"),
     *("<img src=x onerror=alert(1)>", "</table></pre>", '"><b id="x">', "<!--"),
 ]
+
+
+def page_bytes(report):
+    return render.page_bytes(ModelReport.from_json(report))
 
 
 class Page(HTMLParser):
@@ -71,15 +76,16 @@ def made_up(classes=("fern", "moss", "tree"), inputs=("height", "depth"), stages
     rng = np.random.default_rng(0)
     if classes:
         count = len(classes)
-        circuit = Circuit((Input(1), *[Sum((), ())] * count, Argmax(tuple(range(1, count + 1)))))
         truth = rng.integers(0, count, 5000)
         predicted = np.where(rng.random(5000) < 0.8, truth, rng.integers(0, count, 5000))
         output = {"classes": list(classes)}
     else:
-        circuit, truth = Circuit((Input(1), Sum((), ()))), rng.normal(50, 9, 5000)
+        truth = rng.normal(50, 9, 5000)
         predicted, output = truth + rng.normal(0, 2, 5000), {"output": {"width": 9, "frac_bits": 2}}
     parts = {"encoder": 210, "tables": 1500, "glue": 77}
     return {
+        "version": 1,
+        "sums_stage": 0,
         "top": "plant_top",
         "family": "ice40",
         "label": "kind",
@@ -100,7 +106,9 @@ def made_up(classes=("fern", "moss", "tree"), inputs=("height", "depth"), stages
             {"luts": {list(parts)[3 * s // stages]: 9 + s}, "flip_flops": 5} for s in range(stages)
         ],
         "ports": ports(clk=1, in_data=8 * len(inputs), out_data=2),
-        "held_out": measure(circuit.sums if circuit.classifies else None, truth, predicted),
+        "held_out": to_builtins(
+            (Classification(classes) if classes else Regression()).measure(truth, predicted)
+        ),
         **output,
         **changes,
     }
@@ -112,6 +120,9 @@ EVERYTHING = {
         "top": "plant_stream",
         "beat_width": 8,
         "beats": 2,
+        "word_width": 8,
+        "words": 1,
+        "error_value": -128,
         "latency": 6,
         "ports": ports(aclk=1, s_axis_tdata=8),
     },
@@ -211,7 +222,9 @@ def test_pixels_are_drawn_where_they_are():
     reads = np.zeros((2, 4, 3), int)
     reads[0, 3, 2] = reads[1, 1, 0] = reads[1, 1, 1] = 32
     reads[1, 2, 0] = 64
-    report = made_up(inputs=range(24), image_shape=[2, 4, 3], input_reads=reads.ravel().tolist())
+    report = made_up(
+        inputs=list(map(str, range(24))), image_shape=[2, 4, 3], input_reads=reads.ravel().tolist()
+    )
     picture = Page(page_bytes(report)).find("inputs").find(".//svg")
     assert picture.get("viewbox") == "0 0 4 2"
     paths = {path.get("class"): path.get("d") for path in picture.iter("path")}

@@ -6,7 +6,7 @@ from support import need, refusal, run_ok
 
 from fanin import synthesise
 from fanin.codegen.verilog.writer import write_verilog
-from fanin.design import synthesis
+from fanin.design import checks
 from fanin.mapping.counter_plan import adders, slots
 from fanin.mapping.netlist import FIRST_INPUT, Netlist
 from fanin.mapping.pipeline import place_registers
@@ -54,7 +54,7 @@ def test_a_netlist_that_differs_from_the_model_fails(build, monkeypatch):
         layer = rtl["fanin_top_tables0.v"].replace(b".entries(", b".entries(~", 1)
         return run_yosys(rtl | {"fanin_top_tables0.v": layer}, *arguments, **options)
 
-    monkeypatch.setattr(synthesis, "run_yosys", faulty)
+    monkeypatch.setattr(checks, "run_yosys", faulty)
     assert "netlist" in (message := refusal("synth", design)) and "does not match" in message
     assert "synthesis" not in report_of(design)
 

@@ -20,8 +20,8 @@ def table(rows=1500, seed=0):
 SOUND, OTHER = table(), table(600, 1)
 NOISE = np.random.default_rng(5).permutation(SOUND.label)
 CASES = {
-    "no better than guessing the commonest": (SOUND.assign(label=NOISE), None),
-    "no better than guessing the mean": (SOUND.assign(label=table(seed=7).a), None),
+    "one constant answer scores 5": (SOUND.assign(label=NOISE), None),
+    "one constant answer scores 0.0000": (SOUND.assign(label=table(seed=7).a), None),
     "'<c>' alone gives the label away": (
         SOUND.assign(**{"<c>": SOUND.label.map({"up": 3, "down": 8})}),
         None,

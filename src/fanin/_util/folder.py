@@ -63,6 +63,17 @@ class OutputFolder:
             )
         self.check_ours(list(ours))
 
+    def begin_or_resume(self, identity: object, what: str) -> None:
+        """Mark the folder as a job's. Refuse one that a job of another `identity` has begun."""
+        self.check_replaceable()
+        mark, content = self.path / str(self.mark), json_bytes(identity)
+        if any(self.path.glob("[!.]*")) and not (mark.is_file() and mark.read_bytes() == content):
+            raise FaninError(
+                f"{self.path} holds {what}. Choose a new folder, or repeat the command that "
+                "began it."
+            )
+        self.add({mark.name: content})
+
     def replace(self, files: Mapping[str, bytes]) -> None:
         """Write `files`, and remove what else fanin wrote here before."""
         self.check_replaceable()

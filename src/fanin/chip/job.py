@@ -13,7 +13,7 @@ from fanin._util.errors import FaninError, listing
 from fanin._util.folder import OutputFolder, json_bytes
 from fanin.chip.simulated import PRESETS
 from fanin.chip.tune import Tuning
-from fanin.data.metrics import measure
+from fanin.data.metrics import Scores
 from fanin.models.job import Job
 from fanin.models.mlp.features import features
 from fanin.models.mlp.warps import input_fences
@@ -33,7 +33,6 @@ class ChipRows:
 
     @classmethod
     def of(cls, job: Job, scale: bool) -> "ChipRows":
-        job.examples.check_learnable()
         x = _inputs(job, job.examples.rows.words)
         tame = np.clip(x, *input_fences(x)) if scale and x.dtype != np.uint8 else x
         low, high = (np.nan_to_num(end.reduce(tame).astype(float)) for end in (np.fmin, np.fmax))
@@ -48,22 +47,18 @@ class ChipRows:
         return cls(job, low, span, scale, _scaled(x, low, span, scale), notices)
 
     @property
-    def task(self) -> str:
-        return "regress" if self.job.examples.classes is None else "classify"
-
-    @property
     def outputs(self) -> int:
-        return len(self.job.examples.classes or "y")
+        return len(self.job.examples.task.classes or "y")
 
     @property
     def y(self) -> Array:
         return self.job.examples.rows.target
 
-    def test_scores(self, tuning: Tuning) -> dict[str, Any] | None:
+    def test_scores(self, tuning: Tuning) -> Scores | None:
         if (test := self.job.test) is None:
             return None
         x = _scaled(_inputs(self.job, test.words), self.low, self.span, self.limited)
-        return measure(self.job.examples.classes, test.target, tuning.predict(x))
+        return self.job.examples.task.measure(test.target, tuning.predict(x))
 
     def save_scaling(self, folder: Path, tuning: Tuning) -> None:
         """What it takes to use the chip without fanin."""
@@ -74,7 +69,7 @@ class ChipRows:
             "low": self.low.tolist(),
             "span": self.span.tolist(),
             "limited": self.limited,
-            "classes": examples.classes,
+            "classes": examples.task.classes or None,
             "output_offset": tuning.output_offset.tolist(),
             "output_scale": tuning.output_scale.tolist(),
         }

@@ -1,8 +1,6 @@
 """The folder of a run: its journal, log, plot and weights."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,21 +41,13 @@ class _TuningFolder(OutputFolder):
 
 class Record:
     def __init__(self, path: Path, identity: dict[str, Any]) -> None:
-        self._folder, known = _TuningFolder(path), identity
-        self._folder.check_replaceable()
-        with suppress(FileNotFoundError):
-            known = json.loads((path / _IDENTITY).read_bytes())
-        if known != identity or (any(path.glob("[!.]*")) and not (path / _IDENTITY).exists()):
-            raise FaninError(
-                f"{path} holds a run with other data, options or device. Choose a new folder, or "
-                "repeat the command that began it."
-            )
+        self._folder = _TuningFolder(path)
+        self._folder.begin_or_resume(identity, "a run with other data, options or device")
         if (path / _RESULT).exists() and identity["device"] is None:
             raise FaninError(
                 f"{path} holds a finished run, and nothing shows that this is the same chip. To "
                 "tune again, choose a new folder. To write its weights, start from its weights.npz."
             )
-        self._folder.add({_IDENTITY: json_bytes(identity)})
         self.journal = Journal(path / "journal.bin")
 
     def finish(self, facts: dict[str, Any]) -> None:

@@ -15,6 +15,7 @@ from fanin.circuit.graph import Circuit, Input
 from fanin.data.input_rows import InputRows
 from fanin.data.labels import Label
 from fanin.data.port import Port
+from fanin.data.task import Classification, Regression, Task
 
 
 class Classes(Tagged, frozen=True, tag="Classes"):
@@ -23,11 +24,26 @@ class Classes(Tagged, frozen=True, tag="Classes"):
     names: tuple[Label, ...]
     temperature: float
 
+    @property
+    def task(self) -> Task:
+        return Classification(self.names)
+
+    def values(self, answers: Array) -> Array:
+        """The targets that words of `out_data` stand for."""
+        return answers
+
 
 class Quantity(Tagged, frozen=True, tag="Quantity"):
     """The value is `out_data`, in two's complement, divided by 2**frac_bits."""
 
     frac_bits: int
+
+    @property
+    def task(self) -> Task:
+        return Regression()
+
+    def values(self, answers: Array) -> Array:
+        return np.asarray(np.ldexp(answers.astype(float), -self.frac_bits))
 
 
 def input_nodes(port: Port) -> tuple[Input, ...]:
@@ -68,7 +84,4 @@ class Model:
         return self._meaning(self.evaluator.sums(words))
 
     def _meaning(self, sums: Array) -> Array:
-        answers = self.evaluator.answers(sums)
-        if isinstance(self.output, Classes):
-            return answers
-        return np.asarray(np.ldexp(answers.astype(float), -self.output.frac_bits))
+        return self.output.values(self.evaluator.answers(sums))

@@ -48,11 +48,11 @@ def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
         refuse_given(_FOR_TABLES, "is for --model tables")
     from fanin.cli import steps
     from fanin.codegen.interface import Style
-    from fanin.design.folder import DesignFolder
+    from fanin.design.model_folder import ModelFolder
     from fanin.models.lut.fit import fit
     from fanin.models.lut.options import TableOptions
 
-    folder, style = DesignFolder(output), pick(Style, given)
+    folder, style = ModelFolder(output), pick(Style, given)
     folder.check_replaceable()
     with showing_progress():
         if model == "tables":

@@ -58,16 +58,15 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
         refuse_given(["bits"], "is for --to circuit")
     else:
         refuse_given(["validation"], "is for --to tables")
-    from fanin.circuit.model import Classes
     from fanin.cli import steps
     from fanin.codegen.interface import Style
     from fanin.design import summary
-    from fanin.design.folder import DesignFolder
+    from fanin.design.model_folder import ModelFolder
     from fanin.models.importers.convert import PICKLES, convert
     from fanin.models.importers.to_design import to_design
     from fanin.models.lut.options import TableOptions
 
-    folder, options, style = DesignFolder(output), pick(TableOptions, given), pick(Style, given)
+    folder, options, style = ModelFolder(output), pick(TableOptions, given), pick(Style, given)
     _check_network_file(output) if to == "network" else folder.check_replaceable()
     trusted = given["allow_pickle"] and model_path.suffix.lower() in PICKLES
     source = _unpickle(model_path) if trusted else model_path
@@ -80,8 +79,7 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
         click.echo(summary.row("Wrote", str(output)))
         return
     with showing_progress():
-        task = "classify" if isinstance(network.model_.output, Classes) else "regress"
-        job = steps.read(given | {"task": task})
+        job = steps.read(given | {"task": network.model_.output.task.name})
         fitted = to_design(network.model_, job, given["bits"] if to == "circuit" else None, options)
         steps.hand_over(folder, job.write(fitted, folder, style), job.examples.rows.words, simulate)
 

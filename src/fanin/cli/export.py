@@ -26,17 +26,20 @@ def command(
     from fanin.circuit.model_file import load_model, model_path
     from fanin.cli import steps
     from fanin.codegen.interface import Style
-    from fanin.design import publish, summary
-    from fanin.design.folder import DesignFolder
+    from fanin.design import summary
+    from fanin.design.c_file import export_c
+    from fanin.design.fitted import Fitted
+    from fanin.design.model_folder import ModelFolder, stored_facts
+    from fanin.design.report import Facts
 
     style, model = Style(**given), load_model(source)
     if output is not None:
-        facts, folder = publish.stored_facts(source), DesignFolder(output)
-        real = DesignFolder(model_path(source).parent).real_rows(model.circuit)
-        real = real if facts else real[:0]
+        fitted, folder = Fitted(model, stored_facts(source)), ModelFolder(output)
+        real = ModelFolder(model_path(source).parent).real_rows(model.circuit)
+        # Without its facts, the model is not the one that those rows were kept for.
+        real = real if fitted.facts != Facts() else real[:0]
         with showing_progress():
-            report = publish.write_design(model, folder, real, facts, style)
-            steps.hand_over(folder, report, real, simulate)
+            steps.hand_over(folder, folder.hand_over(fitted, style, real), real, simulate)
     if c_file is not None:
-        publish.export_c(model, c_file, style.name)
+        export_c(model, c_file, style.name)
         click.echo(summary.row("Wrote", str(c_file)))

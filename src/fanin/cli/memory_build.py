@@ -29,16 +29,15 @@ from fanin.cli.repeats import Command
 @verify_option
 def command(memory_path: Path, output: Path, simulate: bool, **given: Any) -> None:
     """Write MEMORY as a co-processor on AXI4-Lite: Verilog, RAM image, C driver and testbench."""
-    from fanin.cli.checking import verify_if_possible
+    from fanin.cli.steps import verify_if_possible
     from fanin.design.summary import row
     from fanin.memory.coprocessor.build import write_coprocessor
     from fanin.memory.coprocessor.folder import CoprocessorFolder
-    from fanin.memory.coprocessor.summary import describe_coprocessor
     from fanin.memory.diluted import load_memory
 
     with showing_progress():
-        report = write_coprocessor(load_memory(memory_path), CoprocessorFolder(output), **given)
-        click.echo(describe_coprocessor(report))
-        verify_if_possible(output, simulate)
-    headers = f"{report['top']}.h, {report['top']}_image.h"
+        folder = CoprocessorFolder(output)
+        click.echo(report := write_coprocessor(load_memory(memory_path), folder, **given))
+        verify_if_possible(folder, simulate)
+    headers = f"{report.top}.h, {report.top}_image.h"
     click.echo(row("Wrote", f"{output}: rtl/, sim/, image.hex, {headers}, memory.npz, report.json"))

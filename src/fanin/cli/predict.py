@@ -33,9 +33,7 @@ def command(
     import numpy as np
 
     from fanin._util.errors import FaninError
-    from fanin.circuit.model import Classes
     from fanin.cli.output import csv_lines, print_bytes
-    from fanin.data.dataset import cell_text
     from fanin.data.files.read import read_file
     from fanin.data.input_rows import InputRows, describe_saturation
     from fanin.data.schema import Dialect, Hints
@@ -50,10 +48,7 @@ def command(
     if answers.ndim > 1:
         raise FaninError("This network gives several numbers a row. Use fanin.load in Python.")
     distinct, codes = np.unique(answers, return_inverse=True)
-    if isinstance(model.output, Classes):
-        cells = [str(model.output.names[index]) for index in distinct]
-    else:
-        cells = list(map(cell_text, distinct.tolist()))
+    cells = map(model.output.task.text, distinct.tolist())
     lines = np.array([csv_lines([[cell]], raw) for cell in [*cells, ""]], object)
     codes[rows.unanswerable] = -1
     print_bytes(csv_lines([[model.label]], raw) + b"".join(lines[codes]))

@@ -1,4 +1,4 @@
-"""The first and last steps of the commands that train."""
+"""The first and last steps of the commands that train or write Verilog."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,28 +6,41 @@ from typing import Any
 import click
 
 from fanin._util.arrays import Array
-from fanin.cli.checking import verify_if_possible
 from fanin.cli.console import notify
 from fanin.cli.options import pick
 from fanin.codegen.interface import Style
 from fanin.design import summary
-from fanin.design.folder import DesignFolder
+from fanin.design.checks import verify
+from fanin.design.folder import DesignFolder, Stimulus
+from fanin.design.model_folder import ModelFolder
+from fanin.design.report import ModelReport
+from fanin.design.vectors import some_rows
 from fanin.models.job import Job, Source, read_job
+from fanin.tools.simulators import NoSimulatorError
 
 
 def read(given: Mapping[str, Any]) -> Job:
     job = read_job(pick(Source, given))
-    pick(Style, given).check_suits(job.examples.classes is not None)
+    pick(Style, given).check_suits(bool(job.examples.task.classes))
     click.echo(summary.row("Data", job.description))
     click.echo(summary.describe_columns(job.reading))
     notify(job.notices)
     return job
 
 
-def hand_over(
-    folder: DesignFolder, report: dict[str, Any], real: Array, simulate: bool = True
-) -> None:
+def hand_over(folder: ModelFolder, report: ModelReport, real: Array, simulate: bool = True) -> None:
     """Describe a design that was just written, and verify it on some `real` rows of words too."""
     click.echo(summary.describe_design(report))
-    verify_if_possible(folder.path, simulate, real)
+    verify_if_possible(folder, simulate, some_rows(real))
     click.echo(summary.row("Wrote", f"{folder.path}: rtl/, sim/, model.npz, report.html and .json"))
+
+
+def verify_if_possible(folder: DesignFolder[Any], wanted: bool, real: Array | None = None) -> None:
+    later = f"fanin verify {folder.path}"
+    try:
+        if wanted:
+            click.echo(summary.row("Verified", str(verify(folder, Stimulus(real=real)))))
+        else:
+            click.echo(f"Unverified The design was not simulated, as asked. To check it: {later}")
+    except NoSimulatorError as error:
+        click.echo(f"Unverified The design was not simulated. {error} Then run: {later}")

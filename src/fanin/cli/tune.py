@@ -54,7 +54,6 @@ def command(
     from fanin.chip.simulated import PRESETS, SimulatedChip
     from fanin.chip.tune import tune
     from fanin.cli import steps
-    from fanin.data.metrics import headline
     from fanin.design.summary import row, warning
     from fanin.models.doubts import guessing
 
@@ -74,21 +73,21 @@ def command(
             opened,
             rows.x,
             rows.y,
-            task=rows.task,
+            task=job.examples.task.name,
             random_state=given["seed"],
             folder=output,
             **options,
         )
     rows.save_scaling(output, result)
-    measure = "accuracy {:.2%}" if rows.task == "classify" else "R2 {:.4f}"
-    test = rows.test_scores(result)
-    if doubt := test and guessing(test, "test"):
+    kind, test = job.examples.task.scores, rows.test_scores(result)
+    shown = f"{kind.key.replace('r2', 'R2')} {{:{kind.style}}}".format
+    if test and (doubt := guessing(test, "test")):
         click.echo(warning(doubt))
     click.echo(row("Spent", f"{result.evaluations:,} evaluations and {result.writes:,} writes"))
     if result.score is not None:
-        before, after = measure.format(result.start_score), measure.format(result.score)
+        before, after = shown(result.start_score), shown(result.score)
         click.echo(row("Checked", f"{before} at the start, {after} now, on a few training rows"))
     if test:
-        score = measure.format(headline(test))
-        click.echo(row("Test", f"{score} on {test['rows']:,} rows, which took as many evaluations"))
+        cost = f"{test.rows:,} rows, which took as many evaluations"
+        click.echo(row("Test", f"{shown(test.headline)} on {cost}"))
     click.echo(row("Wrote", f"{output}: weights.npz, inputs.json, log.csv, log.png"))

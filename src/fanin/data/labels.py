@@ -47,8 +47,8 @@ def as_targets(labels: Dataset, remedy: str = "Regression needs numbers as label
     return values
 
 
-def as_classes(labels: Dataset) -> tuple[tuple[Label, ...], Array, list[str]]:
-    """The classes in sorted order, each row's index among them, and notices for the user."""
+def classes_in(labels: Dataset) -> tuple[tuple[Label, ...], list[str]]:
+    """The classes in sorted order, and notices for the user."""
     text = _label_text(labels)
     numbers = {value: parse(value, ".") for value in text.values}
     by_value = None not in numbers.values()
@@ -62,7 +62,7 @@ def as_classes(labels: Dataset) -> tuple[tuple[Label, ...], Array, list[str]]:
         v.removeprefix("-").isdecimal() and len(v) < 19 and str(int(v)) == v for v in ordered
     )
     classes = tuple(map(int, ordered)) if plain else tuple(ordered)
-    return classes, match_classes(labels, ordered), notices
+    return classes, notices
 
 
 def match_classes(labels: Dataset, classes: Sequence[Label]) -> Array:

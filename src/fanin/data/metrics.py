@@ -1,10 +1,11 @@
 """How good some predictions are, in the form that report.json stores."""
 
+import math
 import sys
-from collections.abc import Mapping, Sized
-from typing import Any
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
+from msgspec import Struct
 
 from fanin._util.arrays import Array
 
@@ -16,37 +17,164 @@ _RESIDUAL_BINS = 41
 _SCATTER_BINS = 36
 
 
-def measure(names: Sized | None, truth: Array, predicted: Array) -> dict[str, Any]:
-    """`names` are the classes, or None for a quantity. Every row counts once.
+class _Scores(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
+    """Every row counts once."""
 
-    A class index of -1 in `truth` is a class that the model lacks.
-    """
-    if names is not None:
-        classes, hits = len(names), truth == predicted
-        rows = np.bincount(truth[truth >= 0], minlength=classes)
-        right = np.bincount(truth[hits], minlength=classes)
-        recall = right / np.maximum(rows, 1)
-        return {
-            "rows": len(truth),
-            "independent_rows": independent_rows(hits - recall[truth] * (truth >= 0)),
-            "accuracy": float(hits.mean()),
-            "class_rows": rows.tolist(),
-            "recall": [r if n else None for r, n in zip(recall.tolist(), rows, strict=True)],
-            "mistakes": _mistakes(truth, predicted, classes),
-        }
-    # Scaled first, so that squares of huge values stay finite.
-    scale = float(max(np.abs(truth).max(), np.abs(predicted).max())) or 1.0
-    errors = predicted / scale - truth / scale
-    squared = float(np.mean(errors**2))
-    return {
-        "rows": len(truth),
-        "independent_rows": independent_rows(np.abs(errors)),
-        "r2": r_squared(squared, float(np.var(truth / scale))),
-        "rmse": _unscaled(squared**0.5, scale),
-        "mae": _unscaled(np.abs(errors).mean(), scale),
-        "residuals": _residuals(errors, scale),
-        "scatter": _scatter(truth / scale, predicted / scale, scale),
-    }
+    rows: int
+    independent_rows: int
+    # For held-out rows: how they were chosen, and the share of all rows that are copies.
+    method: str | None = None
+    copies: float | None = None
+    # For test rows: each column's values that did not fit its word.
+    saturated: dict[str, int] | None = None
+
+
+class OperatingRates(Struct, kw_only=True):
+    """A rate is None where there are no rows to measure it on."""
+
+    false_positive_rate: float | None
+    recall: float | None
+    negatives: int
+
+
+class ClassScores(_Scores, kw_only=True, tag="classes"):
+    # The headline's name in files and for people, and how it is written.
+    key: ClassVar[str] = "accuracy"
+    title: ClassVar[str] = "Accuracy"
+    style: ClassVar[str] = ".2%"
+
+    accuracy: float
+    class_rows: list[int]
+    recall: list[float | None]
+    # [true class, predicted class, rows], the commonest first.
+    mistakes: list[list[int]] | None = None
+
+    @classmethod
+    def of(cls, classes: int, truth: Array, predicted: Array) -> Self:
+        """A class index of -1 in `truth` is a class that the model lacks."""
+        hits, known = truth == predicted, truth >= 0
+        rows = np.bincount(truth[known], minlength=classes)
+        recall = np.bincount(truth[hits], minlength=classes) / np.maximum(rows, 1)
+        cells = _count_pairs(truth[known & ~hits], predicted[known & ~hits], classes)
+        cells.sort(key=lambda cell: -cell[2])
+        return cls(
+            rows=len(truth),
+            independent_rows=independent_rows(hits - recall[truth] * known),
+            accuracy=float(hits.mean()),
+            class_rows=rows.tolist(),
+            recall=[r if n else None for r, n in zip(recall.tolist(), rows, strict=True)],
+            mistakes=cells if classes <= MATRIX_CLASSES else cells[:_COMMONEST_MISTAKES],
+        )
+
+    def __str__(self) -> str:
+        return f"{self.accuracy:.2%} accuracy"
+
+    @property
+    def headline(self) -> float:
+        return self.accuracy
+
+    @property
+    def guess(self) -> float:
+        """The headline of the best constant answer."""
+        return max(self.class_rows) / self.rows
+
+    def standard_error(self, headline: float) -> float:
+        """Of a score on these rows, if it is truly `headline`."""
+        return math.sqrt(headline * (1 - headline) / self.independent_rows)
+
+    def beats_guessing(self) -> bool:
+        """In accuracy or in mean recall: a rare class is worth the accuracy that it costs."""
+        found = [(r, n) for r, n in zip(self.recall, self.class_rows, strict=True) if n]
+        if len(found) < 2:
+            return self.accuracy > 0.5
+        recall, sizes = np.array(found).T
+        sizes *= self.independent_rows / self.rows
+        likely = (recall * sizes + 1) / (sizes + 2)
+        error = math.sqrt((likely * (1 - likely) / sizes).sum()) / len(sizes)
+        in_recall = _clearly_above(recall.mean(), 1 / len(sizes), error)
+        return in_recall or _clearly_above(
+            self.accuracy, self.guess, self.standard_error(self.accuracy)
+        )
+
+    def operating_rates(self, positive: int) -> OperatingRates:
+        """For two classes."""
+        rejected = self.recall[1 - positive]
+        return OperatingRates(
+            false_positive_rate=None if rejected is None else round(1 - rejected, 12),
+            recall=self.recall[positive],
+            negatives=self.class_rows[1 - positive],
+        )
+
+
+class Residuals(Struct):
+    """Equal bins from -reach to reach. The few rows beyond would squeeze the rest into one."""
+
+    reach: float
+    counts: list[int]
+    beyond: int
+
+
+class Scatter(Struct):
+    """Cells are [bin of the true value, bin of the predicted one, rows]. Both share the bins."""
+
+    low: float
+    high: float
+    bins: int
+    cells: list[list[int]]
+
+
+class QuantityScores(_Scores, kw_only=True, tag="quantity"):
+    key: ClassVar[str] = "r2"
+    title: ClassVar[str] = "R²"
+    style: ClassVar[str] = ".4f"
+    guess: ClassVar[float] = 0.0
+    class_rows: ClassVar[list[int]] = []
+    recall: ClassVar[list[float | None]] = []
+
+    r2: float
+    rmse: float
+    mae: float
+    residuals: Residuals | None = None
+    scatter: Scatter | None = None
+
+    @classmethod
+    def of(cls, truth: Array, predicted: Array) -> Self:
+        # Scaled first, so that squares of huge values stay finite.
+        scale = float(max(np.abs(truth).max(), np.abs(predicted).max())) or 1.0
+        errors = predicted / scale - truth / scale
+        squared = float(np.mean(errors**2))
+        return cls(
+            rows=len(truth),
+            independent_rows=independent_rows(np.abs(errors)),
+            r2=r_squared(squared, float(np.var(truth / scale))),
+            rmse=_unscaled(squared**0.5, scale),
+            mae=_unscaled(np.abs(errors).mean(), scale),
+            residuals=_residuals(errors, scale),
+            scatter=_scatter(truth / scale, predicted / scale, scale),
+        )
+
+    def __str__(self) -> str:
+        return f"R2 {self.r2:.4f} (RMS error {self.rmse:.4g}, mean error {self.mae:.4g})"
+
+    @property
+    def headline(self) -> float:
+        return self.r2
+
+    def standard_error(self, headline: float) -> float:
+        """Rough, as it takes errors to be normal."""
+        return 2 * (1 - headline) / math.sqrt(self.independent_rows)
+
+    def beats_guessing(self) -> bool:
+        return _clearly_above(self.r2, 0, 2 / self.independent_rows)
+
+
+Scores: TypeAlias = ClassScores | QuantityScores
+
+
+def _clearly_above(score: float, guess: float, error: float) -> bool:
+    """By three standard errors and enough to matter, or by half of what is left."""
+    room = 1 - guess
+    return bool(score - guess > min(max(3 * error, 0.02 * room), 0.5 * room))
 
 
 def r_squared(squared_error: float, variance: float) -> float:
@@ -70,32 +198,20 @@ def _unscaled(value: float, scale: float) -> float:
     return min(float(value) * scale, sys.float_info.max)
 
 
-def _mistakes(truth: Array, predicted: Array, classes: int) -> list[list[int]]:
-    """[true class, predicted class, rows], the commonest first."""
-    wrong = (truth >= 0) & (truth != predicted)
-    cells = _count_pairs(truth[wrong], predicted[wrong], classes)
-    cells.sort(key=lambda cell: -cell[2])
-    return cells if classes <= MATRIX_CLASSES else cells[:_COMMONEST_MISTAKES]
-
-
-def _residuals(errors: Array, scale: float) -> dict[str, Any]:
-    """Equal bins from -reach to reach. The few rows beyond would squeeze the rest into one."""
+def _residuals(errors: Array, scale: float) -> Residuals:
     sizes = np.abs(errors)
     reach = float(np.quantile(sizes, 0.99, method="higher") or sizes.max())
     bins = _bins(errors[sizes <= reach], -reach, reach, _RESIDUAL_BINS)
-    return {
-        "reach": _unscaled(reach, scale),
-        "counts": np.bincount(bins, minlength=_RESIDUAL_BINS).tolist(),
-        "beyond": len(errors) - len(bins),
-    }
+    counts = np.bincount(bins, minlength=_RESIDUAL_BINS).tolist()
+    return Residuals(_unscaled(reach, scale), counts, len(errors) - len(bins))
 
 
-def _scatter(truth: Array, predicted: Array, scale: float) -> dict[str, Any]:
-    """Cells are [bin of the true value, bin of the predicted one, rows]. Both share the bins."""
+def _scatter(truth: Array, predicted: Array, scale: float) -> Scatter:
     low, high = float(min(truth.min(), predicted.min())), float(max(truth.max(), predicted.max()))
     across, up = (_bins(values, low, high, _SCATTER_BINS) for values in (truth, predicted))
-    cells = _count_pairs(across, up, _SCATTER_BINS)
-    return {"low": low * scale, "high": high * scale, "bins": _SCATTER_BINS, "cells": cells}
+    return Scatter(
+        low * scale, high * scale, _SCATTER_BINS, _count_pairs(across, up, _SCATTER_BINS)
+    )
 
 
 def _bins(values: Array, low: float, high: float, count: int) -> Array:
@@ -107,29 +223,3 @@ def _bins(values: Array, low: float, high: float, count: int) -> Array:
 def _count_pairs(first: Array, second: Array, size: int) -> list[list[int]]:
     pairs, rows = np.unique(first.astype(np.int64) * size + second, return_counts=True)
     return list(np.column_stack([pairs // size, pairs % size, rows]).tolist())
-
-
-def headline(metrics: Mapping[str, Any]) -> float:
-    """Accuracy, or R squared."""
-    return float(metrics["accuracy"] if "accuracy" in metrics else metrics["r2"])
-
-
-def shown(metrics: Mapping[str, Any]) -> str:
-    return f"{metrics['accuracy']:.1%}" if "accuracy" in metrics else f"R2 {metrics['r2']:.3f}"
-
-
-def standard_error(metrics: Mapping[str, Any]) -> float:
-    """Of the headline. For R squared it is rough, as it takes errors to be normal."""
-    score = headline(metrics)
-    variance = score * (1 - score) if "accuracy" in metrics else 4 * (1 - score) ** 2
-    return float((variance / metrics["independent_rows"]) ** 0.5)
-
-
-def operating_rates(metrics: Mapping[str, Any], positive: int) -> dict[str, Any]:
-    """For two classes. A rate is None where there are no rows to measure it on."""
-    rejected = metrics["recall"][1 - positive]
-    return {
-        "false_positive_rate": None if rejected is None else round(1 - rejected, 12),
-        "recall": metrics["recall"][positive],
-        "negatives": metrics["class_rows"][1 - positive],
-    }

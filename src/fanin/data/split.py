@@ -2,24 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from fanin._util.arrays import Array
 from fanin.data.dependence import copied_rows, follow_each_other
 from fanin.data.examples import Examples
-from fanin.data.labels import Label
-from fanin.data.metrics import measure
+from fanin.data.metrics import Scores
 from fanin.data.rows import Rows, canonical, row_hashes
+from fanin.data.task import Task
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.125, 5000
 # Fewer rows than this say too little to be worth holding out.
 _LEAST_HELD_OUT = 8
 # Training cannot do without a copied row that is more than this share of its class.
 _HEAVY_COPY = 0.125
-# One run of a drifting quantity would cover too little of its range.
-_RUNS_OF_A_QUANTITY = 4
 # With over this share of copies, later data may well repeat the same rows.
 MANY_COPIES = 0.25
 
@@ -32,16 +29,16 @@ class Split:
     held: Rows | None
     # What was held out: "rows", "runs" (in their order), "groups" or "validation".
     method: str
-    classes: tuple[Label, ...] | None
+    task: Task
     # The share of the rows that are copies of others.
     copies: float = 0.0
 
-    def scores(self, predict: Callable[[Array], Array]) -> dict[str, Any] | None:
-        """The `held_out` of report.json."""
+    def scores(self, predict: Callable[[Array], Array]) -> Scores | None:
         if self.held is None:
             return None
-        metrics = measure(self.classes, self.held.target, predict(self.held.words))
-        return metrics | {"method": self.method, "copies": round(self.copies, 4)}
+        scores = self.task.measure(self.held.target, predict(self.held.words))
+        scores.method, scores.copies = self.method, round(self.copies, 4)
+        return scores
 
 
 def split(examples: Examples, rng: np.random.Generator, share: float = 0.0) -> Split:
@@ -52,15 +49,14 @@ def split(examples: Examples, rng: np.random.Generator, share: float = 0.0) -> S
     """
     rows, index = canonical(examples.rows)
     if examples.validation is not None:
-        return Split(rows, rows, examples.validation, "validation", examples.classes)
+        return Split(rows, rows, examples.validation, "validation", examples.task)
     counts = np.bincount(index)
     original, draws = _originals(rows, counts)
     # The rows that were drawn on their own, in file order, by their index among `rows`.
     copied = (draws != counts) | (np.bincount(original, minlength=len(rows)) != 1)
     drawn = np.flatnonzero(~copied[index] | _are_first(original[index]))
     own = original[index[drawn]]
-    classifies = examples.classes is not None
-    strata = rows.target if classifies else np.zeros(len(rows), int)
+    strata = examples.task.strata(rows.target)
     wanted = max(share, min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(own)))
     # Long runs and many groups vary more than the few rows that a large file would give.
     share = max(share, _HELD_OUT_SHARE)
@@ -69,7 +65,7 @@ def split(examples: Examples, rng: np.random.Generator, share: float = 0.0) -> S
         held = _by_groups(groups, strata[own], share, rng)
         away, held = held, held[np.argsort(groups[held], kind="stable")]
     elif follow_each_other(rows, own, strata[own], counts):
-        method, runs = "runs", 1 if classifies else _RUNS_OF_A_QUANTITY
+        method, runs = "runs", examples.task.runs
         held, away = _by_runs(rows.words, own, strata[own], share, runs, rng)
     else:
         method, own = "rows", np.repeat(np.arange(len(rows)), draws)
@@ -79,13 +75,13 @@ def split(examples: Examples, rng: np.random.Generator, share: float = 0.0) -> S
     spared |= np.bincount(strata, draws)[strata] <= 2
     held, away = (own[part][~spared[own[part]]] for part in (held, away))
     if len(held) < _LEAST_HELD_OUT:
-        return Split(rows, rows, None, method, examples.classes)
+        return Split(rows, rows, None, method, examples.task)
     held = held[:: max(int(len(held) / max(wanted * len(own), _MOST_HELD_OUT)), 1)]
     draws, copies = np.maximum(draws, 1), len(index) - len(own)
     left = (1 - np.bincount(away, minlength=len(rows)) / draws)[original]
     train = replace(rows, weight=(rows.weight * left).astype(np.float32))[left > 0]
     single = replace(rows, weight=rows.weight / draws)
-    return Split(rows, train, single[held], method, examples.classes, copies / len(index))
+    return Split(rows, train, single[held], method, examples.task, copies / len(index))
 
 
 def drawn_targets(rows: Rows) -> Array:

@@ -1,62 +1,122 @@
-"""Whether labels are classes or quantities."""
+"""The two tasks. What differs between them in reading, splitting and scoring rows is here."""
+
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from fanin._util import limits
 from fanin._util.arrays import Array
-from fanin._util.errors import FaninError
-from fanin.data.dataset import Dataset
-from fanin.data.labels import FEW_CLASSES, as_numbers
+from fanin._util.errors import FaninError, listing
+from fanin.data.dataset import Dataset, cell_text
+from fanin.data.labels import Label, as_targets, match_classes
+from fanin.data.metrics import ClassScores, QuantityScores
+from fanin.data.outliers import fences
+from fanin.data.rows import Rows
 
-_SAMPLE_ROWS, _SAMPLE_COLUMNS = 20_000, 64
+# One label so many times as far out as the rest would leave them no resolution.
+_WILD_LABEL = 5
 
 
-def guess_task(labels: Dataset, words: Array) -> tuple[str, list[str]]:
-    """The task, and notices. Whole numbers that could be either are refused.
+@dataclass(frozen=True)
+class Classification:
+    """A target is an index into `classes`, or -1 for a label that is none of them."""
 
-    `words` are the rows' inputs.
-    """
-    numbers = as_numbers(labels)
-    if numbers is None:
-        return "classify", []
-    values, codes = np.unique(numbers, return_inverse=True)
-    if len(values) <= 2:
-        return "classify", []
-    whole = np.array_equal(values, np.floor(values))
-    if not whole or len(numbers) < 2 * len(values) or len(values) > limits.CLASSES:
-        return "regress", []
-    numbered = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values)
-    classes = len(values) <= FEW_CLASSES or numbered
-    if classes and labels.names[0].lower() == "class":
-        return "classify", []
-    ordered = _are_ordered(codes, words)
-    found = f"Column {labels.names[0]!r} holds {len(values):,} different whole numbers"
-    if len(values) > FEW_CLASSES and ordered == classes:
-        raise FaninError(
-            f"{found}, which could be quantities or the names of classes. "
-            "Give --task regress or --task classify."
+    classes: tuple[Label, ...]
+    name = "classify"
+    scores = ClassScores
+    # How many runs of each stratum are held out of a log.
+    runs = 1
+
+    def __str__(self) -> str:
+        return f"one of {len(self.classes)} classes"
+
+    def read(self, labels: Dataset) -> Array:
+        return match_classes(labels, self.classes)
+
+    def strata(self, target: Array) -> Array:
+        return target
+
+    def text(self, target: float) -> str:
+        return str(self.classes[int(target)])
+
+    def measure(self, truth: Array, predicted: Array) -> ClassScores:
+        return ClassScores.of(len(self.classes), truth, predicted)
+
+    def for_training(self, target: Array, label: str) -> tuple[Array, list[str]]:
+        """The targets to learn, and notices."""
+        if len(np.unique(target)) < 2:
+            raise FaninError(
+                f"Column {label!r} has only one class, {self.classes[target[0]]!r}. "
+                "Give rows of at least two classes."
+            )
+        remedy = "If the labels are quantities, use regression (--task regress)."
+        limits.check(f"Classes in column {label!r}", len(self.classes), limits.CLASSES, remedy)
+        return target, []
+
+    def for_validation(self, rows: Rows, training: Rows) -> Rows:
+        """Each class weighs as it does in training."""
+        if unknown := np.count_nonzero(rows.target < 0):
+            raise FaninError(
+                f"{unknown:,} validation rows have labels that training lacks. Remove them, or "
+                f"give labels among {listing(self.classes)}."
+            )
+        total, count = (
+            np.bincount(training.target, w, len(self.classes)) for w in (training.weight, None)
         )
-    if classes:
-        notice = f"{found}, taken as classes. If they are quantities, give --task regress."
-        return "classify", [notice] * (ordered is not False or len(values) < 8 or not numbered)
-    notice = f"{found}, taken as quantities. If they are classes, give --task classify."
-    return "regress", [notice] * (not ordered)
+        weight = total / np.maximum(count, 1)
+        return replace(rows, weight=np.maximum(weight / weight.max(), 1e-6)[rows.target])
+
+    def changes(self, ordered: Array) -> tuple[Array, float]:
+        """How much the targets change down each column, and how much they would at random."""
+        sizes = np.bincount(ordered[:, 0])
+        needless = np.count_nonzero(np.diff(ordered, axis=0), axis=0) - np.count_nonzero(sizes) + 1
+        return needless, len(ordered) - float(sizes @ sizes) / len(ordered)
 
 
-def _are_ordered(codes: Array, words: Array) -> bool | None:
-    """Whether rows with neighbouring labels are alike, as for a quantity. None if nothing shows."""
-    from scipy.stats import rankdata
+@dataclass(frozen=True)
+class Regression:
+    """A target is a number. The members mean what they do in `Classification`."""
 
-    rows = slice(None, None, 1 + len(codes) // _SAMPLE_ROWS)
-    ranks = rankdata(words[rows, :: 1 + words.shape[1] // _SAMPLE_COLUMNS], axis=0)
-    ranks = (ranks - ranks.mean(axis=0)) / (ranks.std(axis=0) + 1e-9)
-    _, codes, sizes = np.unique(codes[rows], return_inverse=True, return_counts=True)
-    means = np.column_stack([np.bincount(codes, column) for column in ranks.T]) / sizes[:, None]
-    # By chance alone, a class's mean strays by the inverse of its size.
-    between = np.average(means**2, axis=0, weights=sizes)
-    telling = between * len(codes) / len(sizes) > 3
-    if not telling.any():
-        return None
-    scores = means[:, telling] * np.sqrt(sizes[:, None])
-    likeness = float((scores[1:] * scores[:-1]).sum() / (scores**2).sum())
-    return True if likeness > 0.6 else False if likeness < 0.3 else None
+    classes: tuple[Label, ...] = ()
+    name = "regress"
+    scores = QuantityScores
+    # One run of a drifting quantity would cover too little of its range.
+    runs = 4
+
+    def __str__(self) -> str:
+        return "a number"
+
+    def read(self, labels: Dataset) -> Array:
+        return as_targets(labels)
+
+    def strata(self, target: Array) -> Array:
+        return np.zeros(len(target), int)
+
+    def text(self, target: float) -> str:
+        return cell_text(target)
+
+    def measure(self, truth: Array, predicted: Array) -> QuantityScores:
+        return QuantityScores.of(truth, predicted)
+
+    def for_training(self, target: Array, label: str) -> tuple[Array, list[str]]:
+        tame = np.clip(target, *fences(target, _WILD_LABEL))
+        wild = np.flatnonzero(tame != target)
+        if not 0 < len(wild) <= max(2, len(target) // 1000):
+            return target, []
+        return tame, [
+            f"{len(wild):,} of the labels lie far from all others, such as {target[wild[0]]:g} in "
+            f"row {wild[0] + 1:,}. Training and the held-out score take that as "
+            f"{tame[wild[0]]:.4g}. If it is a fault, remove the row."
+        ]
+
+    def for_validation(self, rows: Rows, training: Rows) -> Rows:
+        return rows
+
+    def changes(self, ordered: Array) -> tuple[Array, float]:
+        ranks = np.searchsorted(np.sort(ordered[:, 0]), ordered).astype(float)
+        # A smooth function of one column changes far less than the edges of a few classes do.
+        return (np.diff(ranks, axis=0) ** 2).sum(axis=0), float(ranks.var()) * len(ranks) / 8
+
+
+Task: TypeAlias = Classification | Regression

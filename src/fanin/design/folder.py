@@ -1,61 +1,126 @@
-"""A design folder on disk."""
+"""A design folder on disk: what a model's and a co-processor's have in common."""
 
 import json
+import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
 
+from msgspec import structs
+
+from fanin._util import limits, progress
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
-from fanin._util.folder import OutputFolder
-from fanin.circuit.graph import Circuit
-from fanin.codegen.verilog.testbench import from_hex
+from fanin._util.folder import OutputFolder, json_bytes
+from fanin.codegen.text import render
+from fanin.codegen.verilog.testbench import Testbench
+from fanin.data.schema import Dialect
+from fanin.design.report import Report, Verification
 from fanin.targets.families import Family, family_named
+from fanin.tools.simulators import Outcome, choose_simulator, simulate
 
-REAL_ROWS_FILE = "sim/real_rows.hex"
-
-
-def has_facts(report: dict[str, Any], kinds: Mapping[str, type]) -> bool:
-    """Whether a report has values of these types, a family, and a top module safe to name."""
-    kinds = {**kinds, "top": str, "family": str}
-    typed = all(type(report.get(key)) is kind for key, kind in kinds.items())
-    return typed and report["top"].isascii() and report["top"].isidentifier()
+Kind = TypeVar("Kind", bound=Report)
+_REPORT = "report.json"
 
 
-class DesignFolder(OutputFolder):
-    mark = "model.npz"
+class MismatchError(FaninError):
+    """The Verilog and the model disagree."""
 
-    def check_replaceable(self) -> None:
-        super().check_replaceable()
-        # Anything in rtl/*.v would become part of the new design.
-        self.check_ours([f"rtl/{path.name}" for path in self.path.glob("rtl/*.v")])
 
-    def report(self) -> dict[str, Any]:
-        path = self.path / "report.json"
-        if not path.is_file():
-            raise FaninError(f"{self.path} has no report.json. Give a folder from fanin build.")
-        with suppress(ValueError):
-            report = json.loads(path.read_bytes())
-            if isinstance(report, dict) and self._is_sound(report):
-                return report
-        raise FaninError(f"{path} is damaged. Restore it, or build the design again.")
+@dataclass(frozen=True)
+class Stimulus:
+    """What to simulate a design with, and in which simulator."""
 
-    def _is_sound(self, report: dict[str, Any]) -> bool:
-        kinds = {"latency": int, "sums_stage": int, "luts": int}
-        return has_facts(report, kinds) and 0 <= report["sums_stage"] <= report["latency"] < 10_000
+    # How many rows or probes to make up.
+    vectors: int | None = None
+    simulator: str | None = None
+    # Real rows: those of a file, or these words, or else any that the folder keeps.
+    data: Path | None = None
+    dialect: Dialect = Dialect()  # noqa: RUF009 (it is frozen)
+    real: Array | None = None
+
+    def __post_init__(self) -> None:
+        limits.check("Vectors", self.vectors or 0, limits.VECTORS, "Ask for fewer.")
+
+
+class DesignFolder(OutputFolder, ABC, Generic[Kind]):
+    report_type: type[Kind]
+
+    @abstractmethod
+    def check(self, stimulus: Stimulus, netlist: bytes | None = None) -> Verification:
+        """Simulate rtl/, or a `netlist` of its core, against Python. Raise on a mismatch."""
+
+    def pages(self, report: Kind) -> dict[str, bytes]:
+        """The files that are made from the report alone."""
+        return {_REPORT: json_bytes(report.to_json())}
 
     def family(self) -> Family:
-        return family_named(self.report()["family"])
+        return family_named(self.report().family)
 
-    def real_rows(self, circuit: Circuit) -> Array:
-        path = self.path / REAL_ROWS_FILE
+    def write(
+        self, report: Kind, rtl: Mapping[str, str], bench: Testbench, others: Mapping[str, bytes]
+    ) -> None:
+        top, clock = report.outermost
+        self.replace(
+            {
+                **{f"rtl/{name}": text.encode() for name, text in rtl.items()},
+                **{f"sim/{name}": content for name, content in bench.files.items()},
+                "vivado.tcl": render("vivado.tcl.j2", __package__, top=top, clock=clock).encode(),
+                **others,
+                **self.pages(report),
+            }
+        )
+
+    def record(self, **changes: object) -> None:
+        """Change the report. One that is read-only or was edited stays as it is."""
+        if os.access(self.path, os.W_OK):
+            with suppress(FaninError):
+                pages = self.pages(structs.replace(self.report(), **changes))
+                self.add(
+                    {name: text for name, text in pages.items() if (self.path / name).exists()}
+                )
+
+    def report(self) -> Kind:
+        path = self.path / _REPORT
+        if not path.is_file():
+            raise FaninError(f"{self.path} has no report.json. Give a folder from fanin build.")
         try:
-            return from_hex(path.read_bytes() if path.exists() else b"", circuit)
-        except ValueError as error:
-            raise FaninError(f"{path} is damaged. Delete it, or give rows with --data.") from error
+            return self.report_type.from_json(json.loads(path.read_bytes()))
+        except FaninError:
+            raise
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise FaninError(f"{path} is damaged ({error}). Restore it, or build again.") from error
 
     def rtl(self) -> dict[str, bytes]:
         files = {path.name: path.read_bytes() for path in sorted(self.path.glob("rtl/*.v"))}
         if not files:
             raise FaninError(f"{self.path / 'rtl'} holds no Verilog. Build the design again.")
         return files
+
+    def check_replaceable(self) -> None:
+        super().check_replaceable()
+        # Anything in rtl/*.v would become part of the new design.
+        self.check_ours([f"rtl/{path.name}" for path in self.path.glob("rtl/*.v")])
+
+    def simulate(
+        self,
+        what: str,
+        sources: Mapping[str, bytes],
+        bench: Testbench,
+        wanted: str | None,
+        work: int,
+    ) -> Outcome:
+        """`work` is LUTs times clocks, which chooses the simulator unless one is `wanted`."""
+        simulator = choose_simulator(wanted, work)
+        with progress.step(f"Simulating the {what} on {bench.rows:,} rows in {simulator.title()}"):
+            outcome = simulate(sources, bench, simulator)
+        if not outcome.passed:
+            raise MismatchError(
+                f"The {what} in {self.path} does not match its model in {outcome.simulator}. Do "
+                "not use it. If no file there was changed, this is a fault in fanin.\n"
+                f"{outcome.details}"
+            )
+        return outcome

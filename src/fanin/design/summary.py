@@ -2,13 +2,14 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from fanin._util.errors import listing
 from fanin.data.fields import Field
 from fanin.data.infer import Reading
-from fanin.design.synthesis import Synthesis
+from fanin.data.metrics import Scores
+from fanin.design.report import Conversion, ModelReport, OperatingPoint, Report, Synthesis
 
 _MOST_CLASSES_SHOWN = 40
 _HELD_OUT = {
@@ -54,48 +55,48 @@ def _kind(field: Field) -> str:
     return kind + (", may be missing" if field.may_be_missing else "")
 
 
-def describe_design(report: Mapping[str, Any]) -> str:
-    lines = list(map(warning, report.get("doubts", ())))
-    if held := report.get("held_out"):
-        lines.append(row("Held out", _score(held, describe_held_out(held))))
-    elif "held_out" in report:
+def describe_design(report: ModelReport) -> str:
+    facts = report.facts
+    lines = list(map(warning, facts.doubts or ()))
+    if held := facts.held_out:
+        lines.append(row("Held out", f"{held} on {held.rows:,} {describe_held_out(held)}"))
+    elif facts.training and not facts.conversion:
         lines.append(row("Held out", "nothing: there are too few different rows or groups"))
-    if test := report.get("test"):
-        unfit = sum(test.get("saturated", {}).values())
-        lines.append(
-            row("Test", _score(test, "rows") + f"; {unfit:,} saturated values" * (unfit > 0))
-        )
-    if (judged := report.get("test") or report.get("held_out")) and "recall" in judged:
-        lines.append(row("Recall", _recall(report["classes"], judged["recall"])))
-    if change := report.get("conversion"):
-        lines.append(row("Converted", describe_conversion(change, "classes" in report)))
-    if point := report.get("operating_point"):
-        lines.append(row("Threshold", _operating_point(point)))
-    parts = ", ".join(f"{part} {area:,}" for part, area in report["luts_by_part"].items())
-    budget = f" of {report['budget']:,}" if report.get("budget") else ""
-    timing = f"{report['latency']} clocks, one row a clock, {report['flip_flops']:,} flip-flops"
+    if test := facts.test:
+        unfit = sum((test.saturated or {}).values())
+        saturated = f"; {unfit:,} saturated values" if unfit else ""
+        lines.append(row("Test", f"{test} on {test.rows:,} rows{saturated}"))
+    if (judged := test or held) and report.classes:
+        lines.append(row("Recall", _recall(report.classes, judged.recall)))
+    if facts.conversion:
+        lines.append(row("Converted", describe_conversion(facts.conversion, bool(report.classes))))
+    if facts.operating_point:
+        lines.append(row("Threshold", _operating_point(facts.operating_point)))
+    parts = ", ".join(f"{part} {area:,}" for part, area in report.luts_by_part.items())
+    budget = f" of {facts.budget:,}" if facts.budget else ""
+    timing = f"{report.latency} clocks, one row a clock, {report.flip_flops:,} flip-flops"
     lines += [
-        row("Area", f"{report['luts']:,}{budget} LUTs on {report['family']}: {parts}"),
-        row("Latency", timing if report["latency"] else "none: the design is combinational"),
+        row("Area", f"{report.luts:,}{budget} LUTs on {report.family}: {parts}"),
+        row("Latency", timing if report.latency else "none: the design is combinational"),
     ]
-    if stream := report.get("stream"):
-        beats = f"{stream['beats']:,} beat{'s' * (stream['beats'] > 1)}"
-        text = f"{stream['top']} takes a row in {beats} of {stream['beat_width']:,} bits"
+    if stream := report.stream:
+        beats = f"{stream.beats:,} beat{'s' * (stream.beats > 1)}"
+        text = f"{stream.top} takes a row in {beats} of {stream.beat_width:,} bits"
         lines.append(row("Stream", f"{text}. Its own area comes on top; fanin synth counts it."))
     return "\n".join(lines)
 
 
-def describe_held_out(metrics: Mapping[str, Any]) -> str:
-    return _HELD_OUT[metrics.get("method", "rows")]
+def describe_held_out(scores: Scores) -> str:
+    return _HELD_OUT.get(scores.method or "", _HELD_OUT["rows"])
 
 
-def describe_conversion(change: Mapping[str, Any], classifies: bool) -> str:
-    before, after = change["before"], change["after"]
+def describe_conversion(change: Conversion, classifies: bool) -> str:
+    before, after = change.before, change.after
     if classifies:
         scores = f"{after:.2%} against {before:.2%} ({100 * (after - before):+.2f} points)"
     else:
         scores = f"R2 {after:.4f} against {before:.4f} ({after - before:+.4f})"
-    return f"the hardware scores {scores} for the network in floats, on the {change['rows']} rows"
+    return f"the hardware scores {scores} for the network in floats, on the {change.rows} rows"
 
 
 def describe_network(sizes: Sequence[int], fan_in: int) -> str:
@@ -103,10 +104,10 @@ def describe_network(sizes: Sequence[int], fan_in: int) -> str:
     return row("Network", f"{layers} units, each with at most {fan_in:,} inputs")
 
 
-def describe_synthesis(result: Synthesis, report: Mapping[str, Any]) -> str:
+def describe_synthesis(result: Synthesis, report: Report) -> str:
     area = f"{result.luts:,} LUTs"
-    if "luts" in report:
-        area += f" (planned: {report['luts']:,})"
+    if report.luts is not None:
+        area += f" (planned: {report.luts:,})"
     if result.block_rams:
         area += f", {result.block_rams:,} block RAM{'s' * (result.block_rams > 1)}"
     lines = [
@@ -119,28 +120,21 @@ def describe_synthesis(result: Synthesis, report: Mapping[str, Any]) -> str:
     lines.append(row("Netlist", str(result.netlist_check or "not simulated")))
     if route := result.route:
         text = f"{route.mhz} MHz on the {route.device} ({route.tool})"
-        if (clocks := report.get("stream", report).get("latency")) is not None:
+        if (clocks := (report.stream or report).latency) is not None:
             # Without registers, the whole design is one clock period long.
             text += f"; an answer takes {1000 * max(clocks, 1) / route.mhz:,.1f} ns"
         lines.append(row("Clock", text))
     return "\n".join(lines)
 
 
-def _operating_point(point: Mapping[str, Any]) -> str:
+def _operating_point(point: OperatingPoint) -> str:
     text = (
-        f"finds {point['recall']:.1%} of {listing([point['positive']])}, with false positives on "
-        f"{point['false_positive_rate']:.2%} of {point['negatives']:,} held-out negatives"
+        f"finds {point.recall:.1%} of {listing([point.positive])}, with false positives on "
+        f"{point.false_positive_rate:.2%} of {point.negatives:,} held-out negatives"
     )
-    if (test := point.get("test")) and test["negatives"]:
-        text += f" and on {test['false_positive_rate']:.2%} of {test['negatives']:,} test negatives"
-    return f"{text} (wanted: at most {100 * point['wanted']:g}%)"
-
-
-def _score(metrics: Mapping[str, Any], what: str) -> str:
-    if "accuracy" in metrics:
-        return f"{metrics['accuracy']:.2%} accuracy on {metrics['rows']:,} {what}"
-    errors = f"RMS error {metrics['rmse']:.4g}, mean error {metrics['mae']:.4g}"
-    return f"R2 {metrics['r2']:.4f} ({errors}) on {metrics['rows']:,} {what}"
+    if (test := point.test) and test.negatives:
+        text += f" and on {test.false_positive_rate:.2%} of {test.negatives:,} test negatives"
+    return f"{text} (wanted: at most {100 * point.wanted:g}%)"
 
 
 def _recall(classes: list[Any], recall: list[float | None]) -> str:

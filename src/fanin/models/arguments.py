@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,12 +15,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin.data.dataset import Dataset
-from fanin.data.examples import Examples, tame_targets
+from fanin.data.examples import Examples
 from fanin.data.frames import as_pandas, from_frame
 from fanin.data.infer import infer_port
 from fanin.data.input_rows import InputRows
 from fanin.data.labels import Label
 from fanin.data.rows import Rows, balanced
+from fanin.data.task import Classification, Regression, Task
 
 # To words for tables, or to values for a network.
 Encode: TypeAlias = Callable[[InputRows], Array]
@@ -33,16 +34,16 @@ class Targets:
     name: str
     values: Array
     weight: Array
-    # The distinct labels in their own type, or None for regression.
-    labels: Array | None = None
+    task: Task
 
     @classmethod
     def of_numbers(cls, y: Any, sample_weight: Any) -> "Targets":
         values = _one_column(y, dtype=float)
-        return cls(_name_of(y), values, _weights(sample_weight, len(values)))
+        return cls(_name_of(y), values, _weights(sample_weight, len(values)), Regression())
 
     @classmethod
-    def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> "Targets":
+    def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> tuple["Targets", Array]:
+        """Also the distinct labels, in their own type."""
         column = _one_column(y, dtype=None)
         if pd.isna(column).any():
             raise FaninError("y has missing labels. Fill them in, or remove those rows.")
@@ -53,11 +54,7 @@ class Targets:
             weight = balanced(values, weight)
         elif class_weight is not None:
             weight = _weights(weight * compute_sample_weight(class_weight, column), len(column))
-        return cls(_name_of(y), values, weight, labels)
-
-    @property
-    def classes(self) -> tuple[Label, ...] | None:
-        return None if self.labels is None else plain_labels(self.labels)
+        return cls(_name_of(y), values, weight, Classification(plain_labels(labels))), labels
 
 
 def plain_labels(labels: Array) -> tuple[Label, ...]:
@@ -78,25 +75,21 @@ def training_data(
         data, target, weight = data.take(kept), target[kept], weight[kept]
         codes = None if codes is None else codes[kept]
     reading = infer_port(data, formats)
-    if targets.labels is None:
-        target, wild = tame_targets(target)
-        reading.notices += wild
-    warn(reading.notices)
+    target, notices = targets.task.for_training(target, targets.name)
+    warn(reading.notices + notices)
     rows = Rows(encode(InputRows(reading.port, data)), target, weight)
-    examples = Examples(reading.port, rows, targets.classes, targets.name, data.image_shape, codes)
-    return examples, data.names
+    shape = None if reading.ignored else data.image_shape
+    return Examples(reading.port, rows, targets.task, targets.name, shape, codes), data.names
 
 
-def validation_rows(pair: Any, examples: Examples) -> Rows:
+def with_validation(examples: Examples, pair: Any) -> Examples:
     if not (isinstance(pair, tuple | list) and len(pair) == 2):
         raise FaninError("validation must be a pair (X, y).")
-    X, y = pair
-    column = _one_column(y, dtype=float if examples.classes is None else None)
-    words = InputRows(examples.port, as_dataset(X, least_rows=1)).words()
-    check_consistent_length(words, column)
-    if examples.classes is not None:
-        column = pd.Index(examples.classes).get_indexer(pd.Index(plain_labels(column)))
-    return Rows(words, column, np.ones(len(column)))
+    words = InputRows(examples.port, as_dataset(pair[0], least_rows=1)).words()
+    labels = pd.DataFrame({examples.label: _one_column(pair[1], dtype=None)})
+    check_consistent_length(words, labels)
+    rows = Rows(words, examples.task.read(from_frame(labels, "y")), np.ones(len(words)))
+    return replace(examples, validation=examples.task.for_validation(rows, examples.rows))
 
 
 def warn(notices: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """What all estimators share, and the estimators that run a Circuit."""
 
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -17,14 +18,10 @@ from fanin.circuit.model_file import model_bytes
 from fanin.codegen.interface import Style
 from fanin.data.dataset import Dataset
 from fanin.data.input_rows import InputRows, describe_saturation
-from fanin.data.metrics import headline
-from fanin.data.port import Port
-from fanin.design.folder import DesignFolder
-from fanin.design.publish import export_c, write_design
-from fanin.mapping.lower import lower
+from fanin.design.c_file import export_c
+from fanin.design.fitted import Fitted
+from fanin.design.model_folder import ModelFolder
 from fanin.models.arguments import as_dataset, warn
-from fanin.models.fitted import Fitted
-from fanin.targets.families import family_named
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -38,12 +35,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.three_d_array = True
         return tags
 
-    def _note_columns(self, port: Port, names: Sequence[str] = ()) -> None:
+    def _take(self, model: Any, names: Sequence[str]) -> Self:
+        port, self.model_ = model.port, model
         names = names or [field.name for field in port.fields]
         self.n_features_in_ = port.columns
         self.__dict__.pop("feature_names_in_", None)
         if port.named and len(names) == port.columns:
             self.feature_names_in_ = np.array(names, object)
+        if classes := model.output.task.classes:
+            self.classes_ = np.array(classes)
+        return self
 
     def _data(self, X: Any, least_rows: int = 0) -> Dataset:
         check_is_fitted(self)
@@ -92,8 +93,8 @@ class CircuitEstimator(Estimator):
         check_is_fitted(self)
         style.setdefault("keep_rows", True)
         real = None if X is None else self._run(X, InputRows.words)
-        design, form = DesignFolder(Path(folder)), Style(**style)
-        return write_design(self.model_, design, real, self._facts, form)
+        report = ModelFolder(Path(folder)).hand_over(self._fitted, Style(**style), real)
+        return dict(json.loads(json.dumps(report.to_json())))
 
     def write_c(self, path: str | Path, name: str = "fanin") -> None:
         """Write the model as one C99 file. `name` starts every symbol in it."""
@@ -102,24 +103,14 @@ class CircuitEstimator(Estimator):
 
     @property
     def luts_(self) -> int:
-        """Mapping takes a while, so a model that was only loaded waits until it is asked."""
         check_is_fitted(self)
-        if self._luts is None:
-            self._luts: int | None = lower(
-                self.model_.circuit, family_named(self.model_.family)
-            ).area
-        return self._luts
+        return self._fitted.netlist.area
 
     def adopt(self, fitted: Fitted, names: Sequence[str] = ()) -> Self:
         """Become `fitted`. `names` are those of all columns, even any that it leaves out."""
-        self.model_, self._facts, self._luts = fitted.model, fitted.facts, fitted.luts
-        held_out = fitted.facts.get("held_out")
-        self.held_out_score_ = headline(held_out) if held_out else None
-        self.doubts_ = list(fitted.facts.get("doubts", ()))
-        self._note_columns(fitted.model.port, names)
-        if isinstance(fitted.model.output, Classes):
-            self.classes_ = np.array(fitted.model.output.names)
-        return self
+        self._fitted, self.doubts_ = fitted, list(fitted.facts.doubts or ())
+        self.held_out_score_ = fitted.facts.held_out.headline if fitted.facts.held_out else None
+        return self._take(fitted.model, names)
 
 
 class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc]
@@ -150,3 +141,6 @@ class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc
 class CircuitRegressor(RegressorMixin, CircuitEstimator):  # type: ignore[misc]
     def predict(self, X: Any, keep_going: bool = False) -> Array:
         return self._run(X, lambda rows: self.model_.predict(rows, self.n_jobs), keep_going)
+
+
+CIRCUIT_ESTIMATORS = {"classify": CircuitClassifier, "regress": CircuitRegressor}

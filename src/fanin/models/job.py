@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,19 +12,20 @@ from fanin._util.errors import FaninError
 from fanin.codegen.interface import Style
 from fanin.data import labels
 from fanin.data.dataset import Dataset, as_text
-from fanin.data.examples import Examples, tame_targets
+from fanin.data.examples import Examples
 from fanin.data.files.labelled import USUAL_NAMES, Labelled, read_labelled
+from fanin.data.guess_task import guess_task
 from fanin.data.infer import CATEGORY, Reading, infer_port
 from fanin.data.input_rows import InputRows, describe_saturation
-from fanin.data.metrics import measure, operating_rates
+from fanin.data.metrics import ClassScores
 from fanin.data.numbers import is_missing
 from fanin.data.rows import Rows, balanced
 from fanin.data.schema import Dialect, Hints
-from fanin.data.task import guess_task
-from fanin.design.folder import DesignFolder
-from fanin.design.publish import write_design
+from fanin.data.task import Classification, Regression, Task
+from fanin.design.fitted import Fitted
+from fanin.design.model_folder import ModelFolder
+from fanin.design.report import ModelReport
 from fanin.models.doubts import find_doubts
-from fanin.models.fitted import Fitted
 
 
 @dataclass(frozen=True)
@@ -60,20 +60,17 @@ class Job:
     description: str
     notices: list[str]
 
-    def write(self, fitted: Fitted, folder: DesignFolder, style: Style) -> dict[str, Any]:
+    def write(self, fitted: Fitted, folder: ModelFolder, style: Style) -> ModelReport:
         """Score on the test rows, write the design, and return its report."""
-        facts, predict = (
-            fitted.facts | {"ignored": self.reading.ignored},
-            fitted.model.predict_words,
-        )
+        facts, task, predict = fitted.facts, self.examples.task, fitted.model.predict_words
+        facts.ignored, facts.image_shape = self.reading.ignored, self.examples.image_shape
         if self.test is not None:
-            scores = measure(self.examples.classes, self.test.target, predict(self.test.words))
-            facts["test"] = scores | {"saturated": self.saturated}
-            if point := facts.get("operating_point"):
-                positive = (self.examples.classes or ()).index(point["positive"])
-                facts["operating_point"] = point | {"test": operating_rates(scores, positive)}
-        facts["doubts"] = find_doubts(self.examples, predict, facts, self.test)
-        return write_design(fitted.model, folder, self.examples.rows.words, facts, style)
+            facts.test = task.measure(self.test.target, predict(self.test.words))
+            facts.test.saturated = self.saturated
+            if (point := facts.operating_point) and isinstance(facts.test, ClassScores):
+                point.test = facts.test.operating_rates(task.classes.index(point.positive))
+        facts.doubts = find_doubts(self.examples, predict, facts, self.test)
+        return folder.hand_over(fitted, style, self.examples.rows.words)
 
 
 def read_job(source: Source) -> Job:
@@ -86,31 +83,25 @@ def read_job(source: Source) -> Job:
             ignore[groups.names[0]] = "it names the groups"
         reading = infer_port(train.inputs, source.formats, ignore, train.file.categories)
         port = replace(reading.port, label_position=train.position, units=train.file.units)
-        words, notices = (
-            InputRows(port, train.inputs).words(),
-            [*train.file.notices, *reading.notices],
-        )
-        classes, target = _targets(train, words, source.task, notices)
-        if source.balance and classes is None:
+        words, name = InputRows(port, train.inputs).words(), train.labels.names[0]
+        notices = [*train.file.notices, *reading.notices]
+        task, target = _targets(train, words, source.task, notices)
+        if source.balance and not task.classes:
             raise FaninError("--balance is for classes. Leave it out, or give --task classify.")
         weight = np.ones(len(target))
         rows = Rows(words, target, balanced(target, weight) if source.balance else weight)
-        name, shape = train.labels.names[0], train.inputs.image_shape
+        shape = None if reading.ignored else train.inputs.image_shape
         codes = None if groups is None else _group_codes(groups)
-        examples, test = Examples(port, rows, classes, name, shape, codes), None
+        examples, test = Examples(port, rows, task, name, shape, codes), None
         saturated: dict[str, int] = {}
         if source.validation:
             held, _ = _read_later(source.validation, source, train, examples, notices)
-            examples = examples.validated_by(held)
+            examples = replace(examples, validation=task.for_validation(held, rows))
         if source.test:
             test, saturated = _read_later(source.test, source, train, examples, notices)
-            if classes and (unknown := np.count_nonzero(test.target < 0)):
-                unseen = (
-                    f"{unknown:,} test rows have labels unseen in training, and count as wrong."
-                )
-                notices.append(unseen)
-    what = "a number" if classes is None else f"one of {len(classes)} classes"
-    description = f"{len(rows):,} rows; predicting {name!r} as {what}"
+            if unseen := np.count_nonzero(task.strata(test.target) < 0):
+                notices.append(f"{unseen:,} test rows have unseen labels, and count as wrong.")
+    description = f"{len(rows):,} rows; predicting {name!r} as {task}"
     return Job(examples, test, saturated, reading, description, notices)
 
 
@@ -137,20 +128,19 @@ def _group_codes(groups: Dataset) -> Array:
 
 
 def _targets(
-    train: Labelled, words: Array, task: str | None, notices: list[str]
-) -> tuple[tuple[labels.Label, ...] | None, Array]:
-    if task is None and (train.by_file or train.labels.names[0] in train.file.categories):
-        task = "classify"
-    elif task is None:
-        task, guessed = guess_task(train.labels, words)
+    train: Labelled, words: Array, wanted: str | None, notices: list[str]
+) -> tuple[Task, Array]:
+    if wanted is None and not (train.by_file or train.labels.names[0] in train.file.categories):
+        wanted, guessed = guess_task(train.labels, words)
         notices += guessed
-    if task == "regress":
-        target, wild = tame_targets(labels.as_targets(train.labels))
-        notices += wild
-        return None, target
-    classes, target, odd = labels.as_classes(train.labels)
-    notices += odd
-    return classes, target
+    task: Task = Regression()
+    if wanted != task.name:
+        classes, odd = labels.classes_in(train.labels)
+        task = Classification(classes)
+        notices += odd
+    target, changed = task.for_training(task.read(train.labels), train.labels.names[0])
+    notices += changed
+    return task, target
 
 
 def _read_later(
@@ -158,17 +148,13 @@ def _read_later(
 ) -> tuple[Rows, dict[str, int]]:
     """Test or validation rows, and their values that did not fit."""
     port, label = examples.port, examples.label
-    as_written = [label, f"x{port.label_position}"] if examples.classes else []
+    as_written = [label, f"x{port.label_position}"] if examples.task.classes else []
     later = read_labelled(
         paths, Hints(source.dialect, port.schema, as_written), label, train.by_file, train.position
     )
-    if examples.classes is None:
-        target = labels.as_targets(later.labels)
-    else:
-        target = labels.match_classes(later.labels, examples.classes)
-    encoder = InputRows(port, later.inputs)
-    rows = Rows(encoder.words(), target, np.ones(len(target)))
+    given, target = InputRows(port, later.inputs), examples.task.read(later.labels)
+    rows = Rows(given.words(), target, np.ones(len(target)))
     notices += later.file.notices
-    if encoder.saturated:
-        notices.append(f"In {later.inputs.source}, {describe_saturation(encoder.saturated)}")
-    return rows, encoder.saturated
+    if given.saturated:
+        notices.append(f"In {later.inputs.source}, {describe_saturation(given.saturated)}")
+    return rows, given.saturated

@@ -65,7 +65,6 @@ def _rows(data: Source | None) -> tuple[Array, Array, str]:
         x, y = load_digits(return_X_y=True)
         return x, y, "digits"
     examples = read_job(data).examples
-    examples.check_learnable()
     x = features(examples.port, examples.port.values_of(examples.rows.words))
     if len(x) < 100:
         raise FaninError(f"{data.data[0]} has {len(x)} rows. Give 100 or more.")

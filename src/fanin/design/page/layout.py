@@ -1,14 +1,13 @@
 """What goes in the page's tables and lists, cut down to stay readable at any size."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, TypeAlias
 
-from fanin.data.metrics import MATRIX_CLASSES
-
-Json: TypeAlias = Mapping[str, Any]
+from fanin.codegen.interface import Pin
+from fanin.data.metrics import MATRIX_CLASSES, ClassScores
+from fanin.design.report import InputField, ModelReport, NamedPortsWrapper, StageArea
 
 # With more fields than this, neighbours of one format share a row.
 _FIELDS_ONE_BY_ONE = 40
@@ -28,14 +27,14 @@ class ClassRecall:
 class FieldRun:
     """Neighbouring fields of `in_data` that have one format."""
 
-    first: Json
-    last: Json
+    first: InputField
+    last: InputField
     fields: int
 
 
-def recalls(metrics: Json) -> list[ClassRecall]:
+def recalls(metrics: ClassScores) -> list[ClassRecall]:
     """Every class in order or, if there are many, those with the lowest recall."""
-    pairs = zip(metrics["class_rows"], metrics["recall"], strict=True)
+    pairs = zip(metrics.class_rows, metrics.recall, strict=True)
     found = [ClassRecall(index, *pair) for index, pair in enumerate(pairs)]
     if len(found) <= MATRIX_CLASSES:
         return found
@@ -43,72 +42,71 @@ def recalls(metrics: Json) -> list[ClassRecall]:
     return sorted(seen, key=lambda entry: entry.recall or 0)[:_LOWEST_RECALLS]
 
 
-def confusion(metrics: Json) -> list[list[int]] | None:
+def confusion(metrics: ClassScores) -> list[list[int]] | None:
     """Rows by true class and then by predicted class, if the report holds them all."""
-    size = len(metrics["class_rows"])
-    if "mistakes" not in metrics or size > MATRIX_CLASSES:
+    size = len(metrics.class_rows)
+    if metrics.mistakes is None or size > MATRIX_CLASSES:
         return None
     matrix = [[0] * size for _ in range(size)]
     for entry in recalls(metrics):
         matrix[entry.index][entry.index] = round(entry.rows * (entry.recall or 0))
-    for truth, predicted, rows in metrics["mistakes"]:
+    for truth, predicted, rows in metrics.mistakes:
         matrix[truth][predicted] = rows
     return matrix
 
 
-def field_runs(inputs: Sequence[Json]) -> list[FieldRun]:
-    def kind(field: Json) -> object:
-        if len(inputs) <= _FIELDS_ONE_BY_ONE or "categories" in field or "missing_bit" in field:
-            return field["lsb"]
-        return field["width"], field["signed"], field["frac_bits"]
+def field_runs(inputs: Sequence[InputField]) -> list[FieldRun]:
+    def kind(field: InputField) -> object:
+        if len(inputs) <= _FIELDS_ONE_BY_ONE or field.categories or field.missing_bit:
+            return field.lsb
+        return field.width, field.signed, field.frac_bits
 
     runs = (list(fields) for _, fields in groupby(inputs, kind))
     return [FieldRun(run[0], run[-1], len(run)) for run in runs]
 
 
-def most_read(report: Json) -> list[tuple[str, int]]:
+def most_read(report: ModelReport) -> list[tuple[str, int]]:
     """Each input's name and how many pins read it, the most read first."""
-    names = (field["name"] for field in report["inputs"])
-    return sorted(zip(names, report["input_reads"], strict=True), key=lambda pair: -pair[1])
+    names = (field.name for field in report.inputs)
+    return sorted(zip(names, report.input_reads, strict=True), key=lambda pair: -pair[1])
 
 
-def largest_part(stages: Sequence[Json]) -> int:
+def largest_part(stages: Sequence[StageArea]) -> int:
     """The most LUTs that one part has in one stage."""
-    return max((luts for stage in stages for luts in stage["luts"].values()), default=0)
+    return max((luts for stage in stages for luts in stage.luts.values()), default=0)
 
 
-def is_image(report: Json) -> bool:
-    shape = report.get("image_shape") or ()
-    return len(shape) in (2, 3) and math.prod(shape) == len(report["inputs"])
+def is_image(report: ModelReport) -> bool:
+    shape = report.facts.image_shape or ()
+    return len(shape) in (2, 3) and math.prod(shape) == len(report.inputs)
 
 
-def instance(top: str, ports: Sequence[Json]) -> str:
+def instance(top: str, ports: Sequence[Pin]) -> str:
     """Verilog that declares a wire for each port and connects it."""
-    ranges = [f"[{port['width'] - 1}:0] " if port["width"] > 1 else "" for port in ports]
-    names, margin = [port["name"] for port in ports], max(map(len, ranges))
+    ranges = [f"[{port.width - 1}:0] " if port.width > 1 else "" for port in ports]
+    names, margin = [port.name for port in ports], max(map(len, ranges))
     wires = [f"wire {bits:>{margin}}{name};" for bits, name in zip(ranges, names, strict=True)]
     connections = ",\n".join(f"    .{name}({name})" for name in names)
     return "\n".join([*wires, "", f"{top} u_{top} (", connections, ");"])
 
 
-def named_instance(named_ports: Json, core_ports: Sequence[Json]) -> str:
+def named_instance(named_ports: NamedPortsWrapper, core_ports: Sequence[Pin]) -> str:
     """Verilog that connects the wrapper with named ports, with its parameters at their defaults."""
-    shown, left_out = named_ports["inputs"][:NAMED_INPUTS], named_ports["inputs"][NAMED_INPUTS:]
+    shown, left_out = named_ports.inputs[:NAMED_INPUTS], named_ports.inputs[NAMED_INPUTS:]
     parameters, inputs = [], []
     for named in shown:
-        values = {named["width_parameter"]: named["width"]}
-        if "signed_parameter" in named:
-            values[named["signed_parameter"]] = int(named["signed"])
+        values = {named.width_parameter: named.width}
+        if named.signed_parameter:
+            values[named.signed_parameter] = int(named.signed)
         parameters.append(", ".join(f".{name}({value})" for name, value in values.items()))
-        names = [named[key] for key in ("port", "missing_port") if key in named]
-        inputs.append(_connections(names))
-    controls = [p["name"] for p in core_ports if p["direction"] == "in" and p["name"] != "in_data"]
-    outputs = [p["name"] for p in core_ports if p["direction"] == "out"]
+        inputs.append(_connections([*filter(None, [named.port, named.missing_port])]))
+    controls = [p.name for p in core_ports if p.direction == "in" and p.name != "in_data"]
+    outputs = [p.name for p in core_ports if p.direction == "out"]
     return "\n".join(
         [
-            f"{named_ports['top']} #(",
+            f"{named_ports.top} #(",
             ",\n".join(f"    {line}" for line in parameters),
-            f") u_{named_ports['top']} (",
+            f") u_{named_ports.top} (",
             *(f"    {line}," for line in [_connections(controls), *inputs]),
             *([f"    // ... and {len(left_out):,} more"] if left_out else []),
             ",\n".join(f"    .{name}({name})" for name in outputs),

@@ -1,21 +1,20 @@
 """report.html: one page, with no scripts and no outside files, made from report.json alone."""
 
 import re
-from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 import jinja2
 
 from fanin.design.page import layout, pictures
+from fanin.design.report import ModelReport
 from fanin.design.summary import describe_conversion, describe_held_out
 
 _LONGEST_NAME = 60
 
 
-def page_bytes(report: Mapping[str, Any]) -> bytes:
+def page_bytes(report: ModelReport) -> bytes:
     """Whatever the report lacks, the page leaves out."""
-    text = _environment().get_template("page.html.j2").render(report=report)
+    text = _environment().get_template("page.html.j2").render(report=report, facts=report.facts)
     # The templates' indents would be a third of the file. Only the examples, in <pre>, keep theirs.
     return re.sub(r"(?m)^ +(?=<)", "", text).encode()
 
@@ -46,6 +45,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {
+        "styled": format,
         "name": _name,
         "number": _number,
         "count": _count,

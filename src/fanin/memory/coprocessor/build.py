@@ -1,25 +1,22 @@
 """Writing a memory's co-processor, with the recall that its engine will have."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 
 from fanin._util import progress
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
-from fanin._util.folder import json_bytes
 from fanin.codegen.interface import check_prefix
-from fanin.design.contents import vivado_script
 from fanin.memory.coprocessor.core import Core
 from fanin.memory.coprocessor.folder import IMAGE_FILE, MEMORY_FILE, CoprocessorFolder
+from fanin.memory.coprocessor.report import CoprocessorReport, RecallRate, RecallRates
 from fanin.memory.coprocessor.testbench import DEFAULT_PROBES, checking_probes, make_bench
 from fanin.memory.diluted import DilutedMemory
 from fanin.memory.trials import Damage, share_right, stored_words, threshold_for
 from fanin.targets.families import ECP5, ICE40, XC7
 
 _FAMILIES = [family.name for family in (XC7, ECP5, ICE40)]
-_CLOCK = "aclk"
 _TRIALS = 500
 
 
@@ -30,7 +27,7 @@ def write_coprocessor(
     family: str = "xc7",
     threshold: int | None = None,
     name: str = "fanin",
-) -> dict[str, Any]:
+) -> CoprocessorReport:
     """Write the folder, and return its report. By default ThOFF suits half-erased probes."""
     check_prefix(name)
     if family.lower() not in _FAMILIES:
@@ -44,28 +41,24 @@ def write_coprocessor(
         if engine == "threshold" and threshold is None:
             core = replace(core, threshold=_suitable_threshold(memory, words))
         recall = _recall(core, memory, words)
-    report = asdict(core) | {
-        "family": family.lower(),
-        "clock": _CLOCK,
-        "words": memory.count,
-        "image_words": core.image_words,
-        "recall": recall,
-    }
+    report = CoprocessorReport(
+        **asdict(core),
+        family=family.lower(),
+        clock="aclk",
+        words=memory.count,
+        image_words=core.image_words,
+        recall=recall,
+    )
     probes = np.vstack(list(checking_probes(memory, DEFAULT_PROBES).values()))
     bench = make_bench(core, memory, probes)
     image = [f"0x{word:08x}" for word in core.image(memory).tolist()]
-    folder.replace(
-        {
-            **{f"rtl/{file}": text for file, text in core.verilog().items()},
-            **{f"sim/{file}": content for file, content in bench.files.items()},
-            IMAGE_FILE: bench.files[IMAGE_FILE],
-            f"{core.top}.h": core.header(),
-            f"{core.top}_image.h": core.render("image.h.j2", words=image).encode(),
-            MEMORY_FILE: memory.to_bytes(),
-            "vivado.tcl": vivado_script(core.top, _CLOCK),
-            "report.json": json_bytes(report),
-        }
-    )
+    files = {
+        IMAGE_FILE: bench.files[IMAGE_FILE],
+        f"{core.top}.h": core.header(),
+        f"{core.top}_image.h": core.render("image.h.j2", words=image).encode(),
+        MEMORY_FILE: memory.to_bytes(),
+    }
+    folder.write(report, core.verilog(), bench, files)
     return report
 
 
@@ -75,7 +68,7 @@ def _suitable_threshold(memory: DilutedMemory, words: Array) -> int:
     return threshold_for(memory, words, Damage(erased=memory.groups // 2))
 
 
-def _recall(core: Core, memory: DilutedMemory, words: Array) -> dict[str, Any] | None:
+def _recall(core: Core, memory: DilutedMemory, words: Array) -> RecallRates | None:
     """The shares of damaged words that the engine and exact search get right, on like probes."""
     if not len(words):
         return None
@@ -84,8 +77,6 @@ def _recall(core: Core, memory: DilutedMemory, words: Array) -> dict[str, Any] |
         rng = np.random.default_rng(0)
         return share_right(memory, words, damage, rng, decoder, core.threshold)
 
-    damages = {"half_erased": Damage(erased=memory.groups // 2), "one_flip": Damage(flips=1)}
-    return {"probes": len(words)} | {
-        kind: {"engine": share(damage, core.engine), "exact": share(damage, "exact")}
-        for kind, damage in damages.items()
-    }
+    damages = Damage(erased=memory.groups // 2), Damage(flips=1)
+    rates = (RecallRate(share(damage, core.engine), share(damage, "exact")) for damage in damages)
+    return RecallRates(len(words), *rates)

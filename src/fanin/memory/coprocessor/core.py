@@ -68,7 +68,7 @@ class Core:
             bits = np.concatenate([bits, memory.check.bits()])
         return np.packbits(bits, bitorder="little").view("<u4")
 
-    def verilog(self) -> dict[str, bytes]:
+    def verilog(self) -> dict[str, str]:
         """Each file's name, and its text."""
         modules = _MODULES[self.engine] + ("check",) * bool(self.filter_bits)
         written = files("fanin.memory.coprocessor") / "rtl"
@@ -82,7 +82,7 @@ class Core:
             register_parameters=self._register_parameters(),
             engine_parameters=self._engine_parameters(),
         )
-        return {name: text.encode() for name, text in texts.items()}
+        return texts
 
     def header(self) -> bytes:
         return self.render("driver.h.j2").encode()

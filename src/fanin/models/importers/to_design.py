@@ -11,12 +11,12 @@ from fanin.data.examples import Examples
 from fanin.data.labels import match_words
 from fanin.data.port import Port
 from fanin.data.spelling import Spellings
-from fanin.models.fitted import Fitted
+from fanin.design.fitted import Fitted
 from fanin.models.job import Job
 from fanin.models.lut.fit import fit
 from fanin.models.lut.options import TableOptions
 from fanin.models.mlp.features import feature_count
-from fanin.models.mlp.hardware import to_hardware, with_accuracy_lost
+from fanin.models.mlp.hardware import accuracy_lost, to_hardware
 from fanin.models.mlp.model import NetworkModel
 
 
@@ -28,11 +28,11 @@ def to_design(network: NetworkModel, job: Job, bits: int | None, options: TableO
         fitted = fit(examples, replace(options, teacher=lambda words: _teach(network, words)))
         # The teacher has very likely seen the held-out rows.
         if examples.validation is None:
-            fitted.facts.pop("held_out")
+            fitted.facts.held_out = None
     else:
         fitted = to_hardware(network, examples.rows.words, bits, options.target, options.luts)
-        fitted.facts.update(examples.facts)
-    return with_accuracy_lost(fitted, network, job)
+    fitted.facts.conversion = accuracy_lost(fitted, network, job)
+    return fitted
 
 
 def _teach(network: NetworkModel, words: Array) -> Array:
@@ -55,7 +55,7 @@ def _for_examples(model: NetworkModel, examples: Examples) -> NetworkModel:
             layers[-1] = replace(last, **picked)
         elif classes[0]:
             layers[-1] = replace(last, gain=-last.gain)
-        output = Classes(examples.classes or (), 1.0)
+        output = Classes(examples.task.classes, 1.0)
     elif network.sizes[-1] > 1:
         raise FaninError("Hardware gives one number, and this network gives several. Split it.")
     network = replace(network, offset=network.offset[order], scale=network.scale[order])
@@ -92,7 +92,7 @@ def _input_order(own: Port, port: Port) -> Array:
 
 def _class_order(output: Classes, examples: Examples) -> Array:
     """For each class of the data, the network's output for it."""
-    classes = examples.classes or ()
+    classes = examples.task.classes
     order = match_words(list(map(str, classes)), output.names)
     # Outputs that are only numbered stand for the classes in sorted order.
     if output.names == tuple(range(len(classes))) and (order < 0).any():

@@ -6,14 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from fanin._util.seeds import seed_from
 from fanin._util.workers import start_workers
 from fanin.data.input_rows import InputRows
 from fanin.data.labels import Label
-from fanin.models.arguments import Targets, training_data, validation_rows, warn
+from fanin.models.arguments import Targets, training_data, warn, with_validation
 from fanin.models.doubts import find_doubts
 from fanin.models.estimators import CircuitClassifier, CircuitEstimator, CircuitRegressor
 from fanin.models.lut.augmentation.user_teacher import adapt_teacher
@@ -58,13 +57,14 @@ class _TableEstimator(CircuitEstimator):
             encode = partial(InputRows.words, workers=workers)
             examples, names = training_data(X, targets, self.formats, groups, encode)
         if validation is not None:
-            examples = examples.validated_by(validation_rows(validation, examples))
+            examples = with_validation(examples, validation)
         if self.teacher is not None:
-            teacher = adapt_teacher(self.teacher, X, examples.port, targets.classes)
+            teacher = adapt_teacher(self.teacher, X, examples.port, targets.task.classes or None)
             options = replace(options, teacher=teacher)
         fitted = fit(examples, options)
-        fitted.facts["doubts"] = find_doubts(examples, fitted.model.predict_words, fitted.facts)
-        warn(fitted.facts["doubts"])
+        fitted.facts.doubts = find_doubts(examples, fitted.model.predict_words, fitted.facts)
+        fitted.facts.image_shape = examples.image_shape
+        warn(fitted.facts.doubts)
         return self.adopt(fitted, names)
 
 
@@ -131,10 +131,10 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
     ) -> Self:
         """Rows are held out by `groups`, if given. Or `validation`, a pair (X, y), stands in."""
-        targets = Targets.of_classes(y, sample_weight, self.class_weight)
+        targets, labels = Targets.of_classes(y, sample_weight, self.class_weight)
         wishes = {"false_positive_rate": self.false_positive_rate, "positive": self.positive}
         self._fit(X, targets, groups, validation, **wishes)
-        self.classes_ = np.asarray(targets.labels)
+        self.classes_ = labels
         return self
 
 
@@ -149,3 +149,6 @@ class TableRegressor(_TableEstimator, CircuitRegressor):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
     ) -> Self:
         return self._fit(X, Targets.of_numbers(y, sample_weight), groups, validation)
+
+
+TABLE_ESTIMATORS = {"classify": TableClassifier, "regress": TableRegressor}

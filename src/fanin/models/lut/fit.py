@@ -1,7 +1,5 @@
 """The entry point of training: from labelled words to a model within a budget."""
 
-from typing import Any
-
 import numpy as np
 import scipy.linalg  # noqa: F401 (loads the BLAS whose threads `fit` limits)
 from threadpoolctl import threadpool_limits
@@ -10,12 +8,14 @@ from fanin._util.errors import FaninError
 from fanin._util.workers import start_workers
 from fanin.circuit.model import Classes, Model, Quantity
 from fanin.data.examples import Examples
+from fanin.data.metrics import ClassScores
 from fanin.data.rows import Rows
 from fanin.data.split import MANY_COPIES, split
-from fanin.models.fitted import Fitted
+from fanin.design.fitted import Fitted
+from fanin.design.report import Training
 from fanin.models.lut.budget import least_area
 from fanin.models.lut.candidates import list_candidates
-from fanin.models.lut.objectives import Classification, Objective, Regression
+from fanin.models.lut.objectives import Objective, SumObjective, VoteObjective
 from fanin.models.lut.options import TableOptions
 from fanin.models.lut.schedule import Schedule
 from fanin.models.lut.threshold import FalsePositiveLimit
@@ -32,7 +32,7 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
     if limit:
         limit.check_held_out(held)
     family = options.target
-    candidates = list_candidates(examples.port, train, examples.classes is not None, family.fan_in)
+    candidates = list_candidates(examples.port, train, bool(examples.task.classes), family.fan_in)
     problem = Problem(examples.port, objective, candidates, family)
     # BLAS rounds differently on more threads, so it gets one and the work is split by `workers`.
     with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:
@@ -40,34 +40,27 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
         trainer = schedule.train_network(int(options.luts or schedule.choose_size()))
         sharpness = schedule.calibrated_sharpness(trainer)
 
-        def scores() -> dict[str, Any] | None:
-            return parts.scores(_model(examples, trainer, sharpness).predict_words)
+        def deliver() -> Fitted:
+            if limit and held is not None:
+                limit.set_threshold(trainer, held)
+            return Fitted(_model(examples, trainer, sharpness))
 
-        if limit and held is not None:
-            # The threshold holds only for this very network, so no refit follows.
-            luts = trainer.meet_budget(lambda: limit.set_threshold(trainer, held))
-            held_out = scores()
-        else:
-            before, luts = (
-                scores(),
-                schedule.finish(trainer, parts.rows, parts.copies > MANY_COPIES),
-            )
-            held_out = before if examples.validation is None else scores()
-    facts: dict[str, Any] = {
-        "budget": None if options.luts is None else int(options.luts),
-        "training": {
-            "rows": len(examples.rows),
-            "effort": options.effort,
-            "augment": bool(options.augment),
-            "teacher": schedule.teacher_factory is not None,
-            "seed": options.seed,
-        },
-        "held_out": held_out,
-        **examples.facts,
-    }
-    if limit and held_out and held is not None:
-        facts["operating_point"] = limit.describe(held_out, trainer, held)
-    return Fitted(_model(examples, trainer, sharpness), facts, luts)
+        held_out = None
+        # A threshold holds only for this very network, so no refit follows one.
+        if not limit:
+            if examples.validation is None:
+                held_out = parts.scores(deliver().model.predict_words)
+            schedule.finish(trainer, parts.rows, explore=parts.copies > MANY_COPIES)
+        fitted = trainer.meet_budget(deliver)
+    facts, taught = fitted.facts, schedule.teacher_factory is not None
+    facts.budget = None if options.luts is None else int(options.luts)
+    facts.held_out = held_out or parts.scores(fitted.model.predict_words)
+    facts.training = Training(
+        len(examples.rows), options.seed, options.effort, bool(options.augment), taught
+    )
+    if limit and held is not None and isinstance(facts.held_out, ClassScores):
+        facts.operating_point = limit.describe(facts.held_out, trainer, held)
+    return fitted
 
 
 def least_budget(examples: Examples, options: TableOptions) -> int:
@@ -84,10 +77,8 @@ def _false_positive_limit(examples: Examples, options: TableOptions) -> FalsePos
 
 
 def _objective(examples: Examples, rows: Rows) -> Objective:
-    if examples.classes is None:
-        return Regression.for_rows(rows)
-    examples.check_learnable()
-    return Classification(len(examples.classes))
+    classes = len(examples.task.classes)
+    return VoteObjective(classes) if classes else SumObjective.for_rows(rows)
 
 
 def _check_request(examples: Examples, options: TableOptions, objective: Objective) -> int:
@@ -110,8 +101,8 @@ def _check_request(examples: Examples, options: TableOptions, objective: Objecti
 def _model(examples: Examples, trainer: Trainer, sharpness: float) -> Model:
     objective, scale = trainer.problem.objective, 1
     output: Classes | Quantity
-    if isinstance(objective, Classification):
-        output = Classes(examples.classes or (), objective.temperature(trainer.network, sharpness))
+    if isinstance(objective, VoteObjective):
+        output = Classes(examples.task.classes, objective.temperature(trainer.network, sharpness))
     else:
         # Whole numbers are easier to wire than steps of 8, and low bits that are 0 cost nothing.
         if np.abs(examples.rows.target).max() < 2.0**50:

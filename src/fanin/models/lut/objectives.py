@@ -17,7 +17,7 @@ _PRIOR_WEIGHT = 1e-4
 
 
 @dataclass(frozen=True)
-class Classification:
+class VoteObjective:
     classes: int
 
     @property
@@ -82,14 +82,14 @@ class Classification:
 
 
 @dataclass(frozen=True)
-class Regression:
+class SumObjective:
     """Targets are counted in steps of 2**-frac_bits."""
 
     frac_bits: int
     units = 1
 
     @classmethod
-    def for_rows(cls, rows: Rows) -> "Regression":
+    def for_rows(cls, rows: Rows) -> "SumObjective":
         """The heaviest table weighs about one standard deviation, within 53 bits overall."""
         exponent = math.frexp(float(np.abs(rows.target).max()))[1]
         values = np.ldexp(rows.target, -exponent)
@@ -132,4 +132,4 @@ class Regression:
         network.bias[0] += round(loss.centre())
 
 
-Objective: TypeAlias = Classification | Regression
+Objective: TypeAlias = VoteObjective | SumObjective

@@ -117,8 +117,8 @@ class Schedule:
             else validate(trainer, self.held).sharpness
         )
 
-    def finish(self, trainer: Trainer, all_rows: Rows, explore: bool) -> int:
-        """Refit on all rows, and return the design's exact area.
+    def finish(self, trainer: Trainer, all_rows: Rows, explore: bool) -> None:
+        """Refit on all rows.
 
         With `explore`, the encoder may change too, to learn held-out rows that will come again.
         """
@@ -133,7 +133,6 @@ class Schedule:
             for _ in range(self._effort.final_passes):
                 trainer.settle()
                 advance()
-            return trainer.meet_budget()
 
     def _start(self, budget: int) -> Trainer:
         return Trainer(self.problem, budget, self._effort.settings, self.rng, self.workers)

@@ -1,11 +1,11 @@
 """Setting a two-class model's threshold for a stated false-positive rate."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 from scipy.special import bdtr
 
 from fanin._util.arrays import Array
@@ -13,9 +13,10 @@ from fanin._util.errors import FaninError, listing
 from fanin.circuit.evaluate import Evaluator
 from fanin.data.examples import Examples
 from fanin.data.labels import Label, match_words
-from fanin.data.metrics import independent_rows, operating_rates
+from fanin.data.metrics import ClassScores, independent_rows
 from fanin.data.rows import Rows
 from fanin.data.split import drawn_targets
+from fanin.design.report import OperatingPoint
 from fanin.models.lut.trainer import Trainer
 
 # The chance that the true rate is over the stated one after all.
@@ -40,9 +41,9 @@ class FalsePositiveLimit:
         cls, rate: float, positive: Label | None, examples: Examples
     ) -> "FalsePositiveLimit":
         """Refuse at once a rate that these rows cannot vouch for."""
-        classes, target = examples.classes, drawn_targets(examples.rows)
-        if classes is None or len(classes) != 2:
-            found = "are numbers" if classes is None else f"have {len(classes)}"
+        classes, target = examples.task.classes, drawn_targets(examples.rows)
+        if len(classes) != 2:
+            found = f"have {len(classes)}" if classes else "are numbers"
             raise FaninError(
                 f"A false-positive rate needs two classes, and these labels {found}. "
                 "Leave the rate out, or relabel the rows."
@@ -87,17 +88,19 @@ class FalsePositiveLimit:
         allowed = max(int(np.count_nonzero(chances <= _RISK)) - 1, 0) * len(votes) // count
         trainer.network.bias[0] = votes[-1 - allowed] if self.positive else votes[allowed] - 1
 
-    def describe(self, held_out: Mapping[str, Any], trainer: Trainer, held: Rows) -> dict[str, Any]:
-        rates = operating_rates(held_out, self.positive)
-        if not rates["recall"]:
-            more = {"groups": "groups", "runs": "recordings"}.get(held_out["method"], "rows")
+    def describe(self, scores: ClassScores, trainer: Trainer, held: Rows) -> OperatingPoint:
+        rates = scores.operating_rates(self.positive)
+        if not rates.recall:
+            more = {"groups": "groups", "runs": "recordings"}.get(scores.method or "", "rows")
             raise FaninError(
                 f"At a false-positive rate of {100 * self.rate:g}%, the model finds no "
                 f"{listing([self.label])} at all. Give a higher rate, more LUTs or more {more}."
             )
         vouched = independent_rows(self._votes(trainer, held)) >= _least_negatives(self.rate)
-        vouched |= held_out["method"] == "rows"
-        return {"positive": self.label, "wanted": self.rate, "vouched": vouched, **rates}
+        vouched |= scores.method == "rows"
+        return OperatingPoint(
+            **asdict(rates), positive=self.label, wanted=self.rate, vouched=vouched
+        )
 
     def _votes(self, trainer: Trainer, held: Rows) -> Array:
         """The circuit counts the second class's votes in twos, and picks it above the bias."""

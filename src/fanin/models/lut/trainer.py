@@ -11,7 +11,8 @@ from fanin._util.workers import Workers
 from fanin.circuit.graph import Circuit
 from fanin.data.port import Port
 from fanin.data.rows import Rows
-from fanin.mapping.lower import encoder_area, lower
+from fanin.design.fitted import Fitted
+from fanin.mapping.lower import encoder_area
 from fanin.models.lut.budget import least_area, resized, voting_area
 from fanin.models.lut.candidates import Candidates
 from fanin.models.lut.network import TableNetwork, Tables
@@ -132,17 +133,14 @@ class Trainer:
         self.network.drop_unread(len(self.problem.candidates))
         self._run_pass(settling=True)
 
-    def meet_budget(self, last_touch: Callable[[], None] = lambda: None) -> int:
-        """Drop tables in the rare case that the true area is over the budget. Return that area.
-
-        `last_touch` may change the network each time before it is measured.
-        """
+    def meet_budget(self, deliver: Callable[[], Fitted]) -> Fitted:
+        """What `deliver` makes of the network, once enough tables have gone for it to fit."""
         family, units = self.problem.family, self.problem.objective.voting_units
         self._allowance = 0
         while True:
-            last_touch()
-            if (area := lower(self.circuit(), family).area) <= self.budget:
-                return area
+            fitted = deliver()
+            if (area := fitted.netlist.area) <= self.budget:
+                return fitted
             if len(self.network.voting) > len(units):
                 self._resize(voting_area(self.network, family) - (area - self.budget))
             else:

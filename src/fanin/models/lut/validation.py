@@ -8,7 +8,7 @@ from fanin._util.arrays import Array
 from fanin.circuit.evaluate import Evaluator
 from fanin.data.rows import Rows
 from fanin.models.lut.augmentation.teachers import mistakes
-from fanin.models.lut.objectives import Regression
+from fanin.models.lut.objectives import SumObjective
 from fanin.models.lut.trainer import Trainer
 
 _SHARPNESS = np.geomspace(0.3, 9.0, 25)
@@ -36,7 +36,7 @@ def validate(trainer: Trainer, rows: Rows) -> Validation:
     """Cross-entropy at the best temperature, or squared error as a share of the variance."""
     objective, sums = trainer.problem.objective, Evaluator(trainer.circuit()).sums(rows.words)
     weight = rows.weight / rows.weight.mean()
-    if isinstance(objective, Regression):
+    if isinstance(objective, SumObjective):
         targets = objective.targets(rows)
         errors = weight * (sums[:, 0] - targets) ** 2 / (targets.var() + 1)
         return Validation(

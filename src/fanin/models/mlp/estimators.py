@@ -5,19 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fanin._util.arrays import Array
 from fanin._util.files import write_files
 from fanin._util.seeds import seed_from
-from fanin.circuit.model import Classes
 from fanin.data.infer import formats_for
 from fanin.data.input_rows import InputRows
+from fanin.design.report import Facts
 from fanin.models.arguments import Targets, training_data, warn
 from fanin.models.doubts import find_doubts
-from fanin.models.estimators import CircuitClassifier, CircuitRegressor, Estimator
+from fanin.models.estimators import (
+    CIRCUIT_ESTIMATORS,
+    CircuitClassifier,
+    CircuitRegressor,
+    Estimator,
+)
 from fanin.models.mlp import plots
 from fanin.models.mlp.fit import NetworkOptions, fit_network
 from fanin.models.mlp.hardware import to_hardware
@@ -74,11 +78,7 @@ class _NetworkEstimator(Estimator):
 
     def adopt(self, model: NetworkModel, names: tuple[str, ...] = ()) -> Self:
         """Become `model`. `names` are those of all columns, even any that it leaves out."""
-        self.model_ = model
-        self._note_columns(model.port, names)
-        if isinstance(model.output, Classes):
-            self.classes_ = np.array(model.output.names)
-        return self
+        return self._take(model, names)
 
     def outputs(self, X: Any) -> Array:
         """(rows, units) of the last layer."""
@@ -107,7 +107,7 @@ class _NetworkEstimator(Estimator):
         fitted = to_hardware(
             model, InputRows(model.port, data).words(), bits, choose_family(family, None)
         )
-        kind = CircuitClassifier if isinstance(model.output, Classes) else CircuitRegressor
+        kind = CIRCUIT_ESTIMATORS[model.output.task.name]
         return kind().adopt(fitted, list(getattr(self, "feature_names_in_", ())))
 
     def plot_wiring(self) -> "Figure":
@@ -139,7 +139,7 @@ class _NetworkEstimator(Estimator):
         model, run = fit_network(examples, options, watch if validation else None)
         self.loss_curve_, self.validation_curve_ = run.losses, scores
         self.n_iter_, self.converged_, self.rate_ = run.epochs, run.converged, run.rate
-        self.doubts_ = find_doubts(examples, model.predict_values, {})
+        self.doubts_ = find_doubts(examples, model.predict_values, Facts())
         warn(self.doubts_)
         return self.adopt(model, names)
 
@@ -180,9 +180,9 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None, groups: Any = None
     ) -> Self:
-        targets = Targets.of_classes(y, sample_weight, None)
+        targets, labels = Targets.of_classes(y, sample_weight, None)
         self._fit(X, targets, validation, groups)
-        self.classes_ = np.asarray(targets.labels)
+        self.classes_ = labels
         return self
 
     def predict(self, X: Any, keep_going: bool = False) -> Array:
@@ -212,7 +212,7 @@ class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
 
 
 def estimator_of(model: NetworkModel) -> NetworkClassifier | NetworkRegressor:
-    kind = NetworkClassifier if isinstance(model.output, Classes) else NetworkRegressor
+    kind = NetworkClassifier if model.output.task.classes else NetworkRegressor
     hidden = [layer for layer in model.network.layers[:-1] if not layer.collects]
     limited = len(hidden) < len(model.network.layers) - 1
     sizes = tuple(layer.units for layer in hidden)

@@ -21,7 +21,7 @@ def feature_count(port: Port) -> int:
 
 
 def features(port: Port, values: Array) -> Array:
-    """`values` are as `Encoder.values` gives them."""
+    """`values` are as `InputRows.values` gives them."""
     if not (port.flags or port.has_categories):
         return values
     columns = []

@@ -88,27 +88,27 @@ def fit_network(
     options: NetworkOptions,
     watch: Callable[[int, NetworkModel], None] | None = None,
 ) -> tuple[NetworkModel, Run]:
-    """The rows of `examples` hold values, as `Encoder.values` gives them, instead of words."""
-    examples.check_learnable()
+    """The rows of `examples` hold values, as `InputRows.values` gives them, instead of words."""
+    classes = examples.task.classes
     rows, _ = canonical(examples.rows)
     x, rng = features(examples.port, rows.words), np.random.default_rng(options.seed)
-    warps = choose_warps(x, rows.target, examples.classes is None)
+    warps = choose_warps(x, rows.target, not classes)
     x = warped(x, warps)
     rule, output_activation = rules.rule_named(options.rule), "logistic"
     output: Classes | Scaled
-    if examples.classes is None:
+    if not classes:
         (offset,), (scale,) = standard_scaling(rows.target[:, None])
         output = Scaled(float(offset), float(1 / scale) if scale else 0.0)
         output_activation, rule = "linear", _for_regression(rule, isinstance(options.rule, str))
     else:
-        output = Classes(examples.classes, 1.0)
+        output = Classes(classes, 1.0)
         if isinstance(rule, rules.Perceptron):
             output_activation = "threshold"
 
     def targets_of(own: Rows) -> Array:
-        if examples.classes is None:
+        if not classes:
             return np.asarray((own.target[:, None] - offset) * scale)
-        return np.eye(len(examples.classes))[own.target, len(examples.classes) == 2 :]
+        return np.eye(len(classes))[own.target, len(classes) == 2 :]
 
     def arrays(own: Rows) -> _Arrays:
         return warped(features(examples.port, own.words), warps), targets_of(own), own.weight
@@ -119,7 +119,7 @@ def fit_network(
         return NetworkModel(examples.port, network, output, examples.label, warps)
 
     # Bounded units keep a stray row from giving a wild value, and learn logic more surely.
-    bounded = examples.classes is None or len(np.unique(x[:256])) <= 2
+    bounded = not classes or len(np.unique(x[:256])) <= 2
     shape = options.shape("tanh" if bounded else "relu")
     network = _blank_network(x, targets.shape[1], output_activation, shape, rng)
     init = initialiser_named(options.init)
@@ -132,8 +132,9 @@ def fit_network(
     if options.epochs is None and not options.tolerance and judged and epochs >= _LONG_RUN:
         parts = split(examples, np.random.default_rng(options.seed), _JUDGING_SHARE)
         if parts.held is not None:
-            classifies = examples.classes is not None
-            epochs = _shortened(epochs, learn, arrays(parts.train), arrays(parts.held), classifies)
+            epochs = _shortened(
+                epochs, learn, arrays(parts.train), arrays(parts.held), bool(classes)
+            )
     with progress.step("Training the network", epochs) as advance:
         seen = 0
 

@@ -1,7 +1,6 @@
 """A network as hardware: trained or given, quantised, scored and held to a budget."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -9,11 +8,10 @@ from fanin._util import limits, progress
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin.circuit.graph import Dot
-from fanin.data.metrics import headline, measure
 from fanin.data.rows import Rows
 from fanin.data.split import split
-from fanin.mapping.lower import lower
-from fanin.models.fitted import Fitted
+from fanin.design.fitted import Fitted
+from fanin.design.report import Conversion, Facts, NetworkShape, Training
 from fanin.models.job import Job
 from fanin.models.mlp.fit import NetworkOptions, fit_network
 from fanin.models.mlp.model import NetworkModel
@@ -41,10 +39,10 @@ def build_network(
         rest = replace(whole, rows=as_values(parts.train), groups=None)
         twin_network = fit_network(rest, replace(options, epochs=run.epochs))[0]
         twin = quantise(twin_network, parts.train.words, bits, family.name)
-    held_out = parts.scores(twin.predict_words)
-    training = {"rows": len(examples.rows), "seed": options.seed}
-    facts = fitted.facts | examples.facts | {"training": training, "held_out": held_out}
-    return with_accuracy_lost(replace(fitted, facts=facts), network, job)
+    fitted.facts.held_out = parts.scores(twin.predict_words)
+    fitted.facts.training = Training(len(examples.rows), options.seed)
+    fitted.facts.conversion = accuracy_lost(fitted, network, job)
+    return fitted
 
 
 def to_hardware(
@@ -56,25 +54,25 @@ def to_hardware(
     # Each weight takes a LUT or more, and mapping millions of them would take minutes.
     weights = sum(len(node.weights) for node in model.circuit.nodes if isinstance(node, Dot))
     limits.check("Weights in hardware", weights, limits.HARDWARE_WEIGHTS, remedy)
+    shape = NetworkShape(
+        layers=network.network.sizes, fan_in=network.network.fan_in, bits=int(bits)
+    )
+    fitted = Fitted(model, Facts(budget=budget, network=shape))
     with progress.step("Mapping the network to LUTs"):
-        luts = lower(model.circuit, family).area
+        luts = fitted.netlist.area
     if budget is not None and luts > budget:
         raise FaninError(
             f"The network takes {luts:,} LUTs, over the budget of {budget:,}. {remedy}"
         )
-    shape = {"layers": network.network.sizes, "fan_in": network.network.fan_in, "bits": int(bits)}
-    return Fitted(model, {"budget": budget, "network": shape}, luts)
+    return fitted
 
 
-def with_accuracy_lost(fitted: Fitted, network: NetworkModel, job: Job) -> Fitted:
-    """Add to the facts how the circuit and the network it came from score on the same rows."""
+def accuracy_lost(fitted: Fitted, network: NetworkModel, job: Job) -> Conversion:
+    """How the circuit and the network it came from score on the same rows."""
     rows, kind = (job.examples.rows, "training") if job.test is None else (job.test, "test")
-    answers = {
-        "before": network.answers(network.word_inputs(rows.words)),
-        "after": fitted.model.predict_words(rows.words),
-    }
-    scores: dict[str, Any] = {
-        name: headline(measure(job.examples.classes, rows.target, own))
-        for name, own in answers.items()
-    }
-    return replace(fitted, facts=fitted.facts | {"conversion": scores | {"rows": kind}})
+    answers = (
+        network.answers(network.word_inputs(rows.words)),
+        fitted.model.predict_words(rows.words),
+    )
+    before, after = (job.examples.task.measure(rows.target, own).headline for own in answers)
+    return Conversion(before=before, after=after, rows=kind)

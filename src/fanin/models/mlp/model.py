@@ -15,6 +15,7 @@ from fanin.circuit.model import Classes, Model
 from fanin.circuit.model_file import MODEL_FILE, model_path
 from fanin.data.input_rows import InputRows
 from fanin.data.port import Port
+from fanin.data.task import Regression, Task
 from fanin.models.mlp.features import feature_count, features
 from fanin.models.mlp.network import Layer, Network
 from fanin.models.mlp.warps import Warp, warped
@@ -25,6 +26,10 @@ class Scaled(Tagged, frozen=True, tag="Scaled"):
 
     offset: float = 0.0
     scale: float = 1.0
+
+    @property
+    def task(self) -> Task:
+        return Regression()
 
 
 @dataclass(frozen=True, eq=False)

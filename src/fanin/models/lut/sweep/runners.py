@@ -14,7 +14,7 @@ import joblib
 from fanin._util.errors import FaninError, missing_extra
 from fanin._util.workers import thread_count
 from fanin.data.examples import Examples
-from fanin.models.fitted import Fitted
+from fanin.design.fitted import Fitted
 from fanin.models.lut.fit import fit
 from fanin.models.lut.options import TableOptions
 

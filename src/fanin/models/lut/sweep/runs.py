@@ -15,10 +15,9 @@ from fanin._util.errors import FaninError
 from fanin._util.folder import OutputFolder, json_bytes
 from fanin.circuit.model_file import load_model
 from fanin.codegen.interface import Style
-from fanin.data.metrics import headline
-from fanin.design.folder import DesignFolder
-from fanin.design.publish import training_facts
-from fanin.models.fitted import Fitted
+from fanin.design.fitted import Fitted
+from fanin.design.model_folder import ModelFolder
+from fanin.design.report import ModelReport
 from fanin.models.job import Job
 from fanin.models.lut.fit import least_budget
 from fanin.models.lut.options import TableOptions
@@ -71,17 +70,10 @@ class Sweep:
         for budget in budgets:
             least_budget(job.examples, replace(options, luts=budget))
         settings = replace(options, seed=0, jobs=1)
-        identity = json_bytes(
-            {"id": joblib.hash((version("fanin"), job.examples, job.test, style, settings))}
-        )
-        known = (path / _IDENTITY).read_bytes() if (path / _IDENTITY).is_file() else None
-        if known != identity and any(path.glob("[!.]*")):
-            raise FaninError(
-                f"{path} holds results for other data, other options or another version of fanin. "
-                "Choose a new folder, or repeat the command that made them."
-            )
+        digest = joblib.hash((version("fanin"), job.examples, job.test, style, settings))
         folder = SweepFolder(path)
-        folder.add({_IDENTITY: identity})
+        others = "results for other data, other options or another version of fanin"
+        folder.begin_or_resume({"id": digest}, others)
         return cls(
             folder, job, options, style, range(options.seed, options.seed + seeds), runner, least
         )
@@ -112,7 +104,7 @@ class Sweep:
                 for other in budgets
             )
         results = {
-            "measure": "r2" if self.job.examples.classes is None else "accuracy",
+            "measure": self.job.examples.task.scores.key,
             "budgets": budgets,
             "points": [
                 vars(point) for budget in sorted(self.points) for point in self.points[budget]
@@ -127,16 +119,14 @@ class Sweep:
         """Those of the run that scores best."""
         points = (point for points in self.points.values() for point in points)
         best = max(points, key=lambda point: point.held_out)
-        return list(DesignFolder(self.folder.path / best.folder).report()["doubts"])
+        return list(ModelFolder(self.folder.path / best.folder).report().facts.doubts or ())
 
-    def deliver(self, point: Point, wanted: float | None) -> tuple[DesignFolder, dict[str, Any]]:
+    def deliver(self, point: Point, wanted: float | None) -> tuple[ModelFolder, ModelReport]:
         """Write a point's design again, in best/."""
-        source, best = (
-            DesignFolder(self.folder.path / point.folder),
-            DesignFolder(self.folder.path / "best"),
-        )
-        facts = training_facts(source.report()) | {"wanted": wanted}
-        return best, self.job.write(Fitted(load_model(source.path), facts), best, self.style)
+        source, best = (ModelFolder(self.folder.path / name) for name in (point.folder, "best"))
+        fitted = Fitted(load_model(source.path), source.report().facts)
+        fitted.facts.wanted = wanted
+        return best, self.job.write(fitted, best, self.style)
 
     def _summary(self, budget: int) -> dict[str, Any]:
         points = self.points[budget]
@@ -150,8 +140,8 @@ class Sweep:
             "test": mean(tests) if tests else None,
         }
 
-    def _design(self, run: TableOptions) -> DesignFolder:
-        return DesignFolder(self.folder.path / "points" / f"luts{run.luts}-seed{run.seed}")
+    def _design(self, run: TableOptions) -> ModelFolder:
+        return ModelFolder(self.folder.path / "points" / f"luts{run.luts}-seed{run.seed}")
 
     def _is_stored(self, run: TableOptions) -> bool:
         # A design's report is the last of its files to appear.
@@ -162,13 +152,11 @@ class Sweep:
     def _point(self, run: TableOptions) -> Point:
         design = self._design(run)
         report = design.report()
-        if not report.get("held_out"):
+        if not (held := report.facts.held_out):
             raise FaninError(
                 "There are too few rows to hold any out, so budgets cannot be compared. "
                 "Give 100 different rows or more, and two groups or more of each class."
             )
-        test = headline(report["test"]) if "test" in report else None
+        test = report.facts.test.headline if report.facts.test else None
         place = design.path.relative_to(self.folder.path).as_posix()
-        return Point(
-            report["budget"], run.seed, report["luts"], headline(report["held_out"]), test, place
-        )
+        return Point(run.luts or 0, run.seed, report.luts, held.headline, test, place)

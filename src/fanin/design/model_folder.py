@@ -1,0 +1,114 @@
+"""A model's design folder: writing it, and simulating it against the model in it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
+from fanin.circuit.graph import Circuit
+from fanin.circuit.model_file import load_model, model_bytes, model_path
+from fanin.codegen.axi_stream.testbench import make_stream_bench
+from fanin.codegen.axi_stream.wrapper import AxiStream
+from fanin.codegen.interface import Interface, Style
+from fanin.codegen.verilog.named_ports import NamedPorts, file_names
+from fanin.codegen.verilog.named_ports_testbench import make_named_ports_bench
+from fanin.codegen.verilog.testbench import from_hex, make_testbench, to_hex
+from fanin.data.files.read import read_file
+from fanin.data.input_rows import InputRows
+from fanin.data.schema import Hints
+from fanin.design.contents import describe_ports, make_design
+from fanin.design.fitted import Fitted
+from fanin.design.folder import DesignFolder, MismatchError, Stimulus
+from fanin.design.page.render import page_bytes
+from fanin.design.report import Facts, ModelReport, Verification
+from fanin.design.vectors import DEFAULT_COUNT, checking_rows, some_rows, stack
+
+_MODEL, _REAL_ROWS = "model.npz", "sim/real_rows.hex"
+
+
+class ModelFolder(DesignFolder[ModelReport]):
+    mark, report_type = _MODEL, ModelReport
+
+    def pages(self, report: ModelReport) -> dict[str, bytes]:
+        return {"report.html": page_bytes(report)} | super().pages(report)
+
+    def hand_over(self, fitted: Fitted, style: Style, real: Array | None = None) -> ModelReport:
+        """Write the design. With `style.keep_rows`, some `real` rows of words go into sim/."""
+        circuit, facts = fitted.model.circuit, fitted.facts
+        with suppress(FaninError):
+            # The scores of this very model outlive its design.
+            if facts == Facts() and load_model(self.path) == fitted.model:
+                facts = stored_facts(self.path)
+        report, rtl, core = make_design(fitted, facts, style)
+        files, kept = {_MODEL: model_bytes(fitted.model)}, np.zeros((0, len(circuit.inputs)), int)
+        if style.keep_rows and real is not None and len(real):
+            kept = some_rows(real)
+            files[_REAL_ROWS] = to_hex(kept, [word.width for word in circuit.inputs])
+        rows = stack(checking_rows(circuit, kept, DEFAULT_COUNT))
+        self.write(report, rtl, make_testbench(circuit, core, rows), files)
+        return report
+
+    def real_rows(self, circuit: Circuit) -> Array:
+        path = self.path / _REAL_ROWS
+        try:
+            return from_hex(path.read_bytes() if path.exists() else b"", circuit)
+        except ValueError as error:
+            raise FaninError(f"{path} is damaged. Delete it, or give rows with --data.") from error
+
+    def check(self, stimulus: Stimulus, netlist: bytes | None = None) -> Verification:
+        report, model = self.report(), load_model(self.path)
+        circuit, port, real, saturated = model.circuit, model.port, stimulus.real, {}
+        ports = describe_ports(model)
+        self._expect({name: getattr(report, name) for name in ports}, ports, "ports")
+        if stimulus.data is not None:
+            hints = Hints(stimulus.dialect, port.schema, keep_empty_rows=port.takes_empty_rows)
+            given = InputRows(port, read_file(stimulus.data, hints).table)
+            real, saturated = given.words(), given.saturated
+        count = DEFAULT_COUNT if stimulus.vectors is None else stimulus.vectors
+        rows = checking_rows(circuit, self.real_rows(circuit) if real is None else real, count)
+        words, sources = stack(rows), {"netlist.v": netlist} if netlist else self.rtl()
+        stages = report.latency, report.sums_stage
+        core = Interface.of(circuit, report.top, *stages, report.scores is not None)
+        what = "synthesised netlist" if netlist else "Verilog"
+        effort = stimulus.simulator, len(words) * report.luts
+        outcome = self.simulate(what, sources, make_testbench(circuit, core, words), *effort)
+        counts = {kind: len(part) for kind, part in rows.items()}
+        checked = Verification(outcome.simulator, counts, saturated=saturated)
+        if report.stream and not netlist:
+            stream = AxiStream(core)
+            if stream.in_width != report.stream.beat_width:
+                stream = AxiStream(core, report.stream.beat_width)
+            self._expect(report.stream, stream.describe(), "stream's ports")
+            bench = make_stream_bench(stream, circuit, words)
+            self.simulate("stream wrapper", sources, bench, *effort)
+            checked = replace(checked, stream_rows=bench.rows)
+        if report.named_ports and not netlist:
+            wrapper = NamedPorts.of(core, port, report.facts.image_shape)
+            self._expect(report.named_ports, wrapper.describe(), "named ports")
+            own = {name: text for name, text in sources.items() if name in file_names(core.top)}
+            bench = make_named_ports_bench(wrapper, port)
+            self.simulate("module with named ports", own, bench, stimulus.simulator, work=0)
+            checked = replace(checked, named_port_rows=bench.rows)
+        return checked
+
+    def _expect(self, stated: object, true: dict[str, Any], what: str) -> None:
+        if msgspec.to_builtins(stated) != msgspec.to_builtins(true):
+            raise MismatchError(
+                f"In {self.path}, report.json misstates the {what}, or it and model.npz describe "
+                "different ports. Build it again."
+            )
+
+
+def stored_facts(path: Path) -> Facts:
+    """Those in the report beside a model file. The model is whole without them."""
+    file = model_path(path)
+    folder = ModelFolder(file.parent)
+    with suppress(FaninError):
+        if file.name == _MODEL and not folder.has_changed(_MODEL):
+            return folder.report().facts
+    return Facts()

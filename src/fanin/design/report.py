@@ -1,0 +1,237 @@
+"""report.json: its one definition, and its text. docs/reference.md describes it for users."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import msgspec
+from msgspec import Struct
+
+from fanin._util.errors import FaninError
+from fanin.codegen.interface import Pin
+from fanin.data.labels import Label
+from fanin.data.metrics import OperatingRates, Scores
+from fanin.tools.nextpnr import Routing
+
+VERSION = 1
+
+
+class _Part(Struct, kw_only=True, omit_defaults=True):
+    """A field that is at its default stays out of the file. A new field needs a default."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    simulator: str
+    # Rows checked, or a memory's probes, by kind.
+    rows: dict[str, int]
+    # Rows that also went through the stream wrapper, and readings through the named ports.
+    stream_rows: int = 0
+    named_port_rows: int = 0
+    # Column name to its values in the user's file that did not fit their word.
+    saturated: dict[str, int] = field(default_factory=dict)
+    # For each kind of a memory's probes, the mean of the CLOCKS register.
+    clocks: dict[str, float] | None = None
+
+    def __str__(self) -> str:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items() if count)
+        what, rows = ("answers and sums", "rows")
+        if self.clocks:
+            what, rows = "over the bus, words and statuses", "probes"
+        stream = f"; {self.stream_rows:,} also through the wrapper" if self.stream_rows else ""
+        named = "; the named ports saturate as Python does" if self.named_port_rows else ""
+        return (
+            f"no mismatch in {self.simulator}: {what} equal Python's "
+            f"on {sum(self.rows.values()):,} {rows} ({kinds}){stream}{named}"
+        )
+
+
+@dataclass(frozen=True)
+class WrapperArea:
+    luts: int
+    flip_flops: int
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    tool: str
+    luts: int
+    flip_flops: int
+    cells: dict[str, int]
+    block_rams: int = 0
+    # What the stream wrapper adds to the above.
+    stream: WrapperArea | None = None
+    netlist_check: Verification | None = None
+    route: Routing | None = None
+
+
+class Training(Struct):
+    rows: int
+    seed: int
+    # Of table networks only.
+    effort: str | None = None
+    augment: bool = False
+    teacher: bool = False
+
+
+class OperatingPoint(OperatingRates, kw_only=True):
+    positive: Label
+    wanted: float
+    vouched: bool = True
+    test: OperatingRates | None = None
+
+
+class NetworkShape(_Part):
+    layers: list[int]
+    fan_in: int
+    bits: int
+
+
+class Conversion(_Part):
+    """Headline scores in floats and in hardware, on the "test" or the "training" rows."""
+
+    before: float
+    after: float
+    rows: str
+
+
+class Facts(_Part):
+    """What training found. It holds for every design of the model."""
+
+    budget: int | None = None
+    training: Training | None = None
+    held_out: Scores | None = None
+    test: Scores | None = None
+    ignored: dict[str, str] | None = None
+    image_shape: tuple[int, ...] | None = None
+    operating_point: OperatingPoint | None = None
+    network: NetworkShape | None = None
+    conversion: Conversion | None = None
+    doubts: list[str] | None = None
+    # The goal of the sweep that chose this model.
+    wanted: float | None = None
+
+
+class InputField(_Part):
+    name: str
+    lsb: int
+    width: int
+    signed: bool
+    frac_bits: int
+    categories: list[str] | None = None
+    missing_bit: int | None = None
+
+
+class OutputWord(_Part):
+    width: int
+    frac_bits: int
+
+
+class ScoreWords(_Part):
+    count: int
+    width: int
+    signed: bool
+
+
+class StageArea(_Part):
+    luts: dict[str, int]
+    flip_flops: int
+
+
+class NamedPort(_Part):
+    port: str
+    words: int
+    width: int
+    signed: bool
+    frac_bits: int
+    width_parameter: str
+    column: str | None = None
+    signed_parameter: str | None = None
+    missing_port: str | None = None
+
+
+class NamedPortsWrapper(_Part):
+    top: str
+    inputs: list[NamedPort]
+
+
+class StreamWrapper(_Part):
+    top: str
+    beat_width: int
+    beats: int
+    latency: int
+    word_width: int
+    words: int
+    error_value: int
+    ports: list[Pin]
+
+
+class Report(_Part, kw_only=True):
+    """What every kind of design has."""
+
+    top: str
+    family: str
+    clock: str = "clk"
+    luts: int | None = None
+    latency: int | None = None
+    stream: StreamWrapper | None = None
+    verification: Verification | None = None
+    synthesis: Synthesis | None = None
+    # In the file, its fields stand beside the others.
+    facts: Facts = msgspec.field(default_factory=Facts)
+
+    def __post_init__(self) -> None:
+        # These go into scripts for other tools.
+        if not all(
+            re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in (self.top, self.clock)
+        ):
+            raise ValueError("a name is no identifier")
+
+    @property
+    def outermost(self) -> tuple[str, str]:
+        """The module that users instantiate, and its clock."""
+        return (f"{self.top}_axis", "aclk") if self.stream else (self.top, self.clock)
+
+    def to_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        facts: dict[str, Any] = fields.pop("facts", {})
+        return {"version": VERSION} | fields | facts
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        """Raise a ValueError or a TypeError if `fields` are no such report."""
+        if (version := fields.get("version", 0)) > VERSION:
+            raise FaninError(f"report.json is of version {version}. Upgrade fanin to open it.")
+        for scores in filter(None, map(fields.get, () if version else ("held_out", "test"))):
+            scores["kind"] = "classes" if "accuracy" in scores else "quantity"
+            scores["independent_rows"] = scores["rows"]
+        return msgspec.convert(fields | {"facts": fields}, cls)
+
+
+class ModelReport(Report, kw_only=True):
+    luts: int
+    latency: int
+    luts_by_part: dict[str, int]
+    flip_flops: int
+    sums_stage: int
+    label: str
+    # One of these two says what `out_data` means.
+    classes: list[Label] | None = None
+    output: OutputWord | None = None
+    out_width: int
+    in_width: int
+    inputs: list[InputField]
+    levels: int | None = None
+    ports: list[Pin] = msgspec.field(default_factory=list)
+    scores: ScoreWords | None = None
+    stages: list[StageArea] = msgspec.field(default_factory=list)
+    input_reads: list[int] = msgspec.field(default_factory=list)
+    named_ports: NamedPortsWrapper | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.sums_stage <= self.latency < 10_000:
+            raise ValueError("the stages are out of order")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"version": VERSION, "budget": None, "held_out": None} | super().to_json()
