@@ -1,12 +1,28 @@
+import pickle
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import circuits, random_words, reference
+from support import KINDS, circuits, random_words, reference
 
 from fanin import FaninError
 from fanin.circuit.evaluate import Evaluator
-from fanin.circuit.graph import Argmax, AtLeast, Bit, Circuit, Input, OneOf, Sum, Table
+from fanin.circuit.graph import (
+    Argmax,
+    AtLeast,
+    Bit,
+    Circuit,
+    Input,
+    Lookup,
+    Node,
+    OneOf,
+    Output,
+    Sum,
+    Table,
+    Unless,
+)
 
 
 @settings(max_examples=150)
@@ -17,6 +33,38 @@ def test_evaluator_equals_the_reference(circuit, rows):
     sums, answers = reference(circuit, words)
     assert np.array_equal(evaluator.sums(words), sums)
     assert np.array_equal(evaluator.answers(evaluator.sums(words)), answers)
+
+
+def test_random_circuits_hold_every_kind_of_node():
+    assert {Input, *KINDS} == set(get_args(Node))
+
+
+def test_several_outputs_survive_pickling():
+    nodes = (
+        Input(2),
+        Bit(0, 0),
+        Sum((1,), (3,), -1),
+        Argmax((0, 2)),
+        AtLeast(2, 0),
+        Table((3, 4), 6),
+    )
+    circuit = Circuit(nodes, (Output("odd", 5), Output("which", 3), Output("total", 2)))
+    assert circuit.output_widths == [2, 1, 3] and not circuit.classifies
+    evaluator = pickle.loads(pickle.dumps(Evaluator(circuit)))
+    answers = evaluator.answers(evaluator.sums(np.arange(4)[:, None]))
+    assert answers.tolist() == [[0, 0, -1], [0, 1, 2], [0, 0, -1], [1, 0, 2]]
+
+
+@pytest.mark.parametrize("outputs", [[("a", 2)], [("a", -1)], [("a", 0), ("a", 1)], []])
+def test_malformed_outputs_are_refused(outputs):
+    with pytest.raises(FaninError, match="output"):
+        Circuit((Input(4), Bit(0, 0)), tuple(Output(*output) for output in outputs))
+
+
+@pytest.mark.parametrize("node", [OneOf(1, (2**40,)), Lookup(1, (5,))])
+def test_wide_words_are_never_tabulated(node):
+    with pytest.raises(FaninError, match="malformed"):
+        Circuit((Input(4), Sum((), (), 2**40), node, Sum((), ())))
 
 
 def test_a_threshold_includes_its_constant():
@@ -40,7 +88,7 @@ def test_words_of_the_wrong_shape_never_reach_a_kernel():
     "node",
     [
         Bit(0, 4),
-        Bit(1, 0),
+        Bit(1, 1),
         Bit(-1, 0),
         AtLeast(0, 16),
         OneOf(0, (16,)),
@@ -51,7 +99,12 @@ def test_words_of_the_wrong_shape_never_reach_a_kernel():
         Sum((1,), (0,)),
         Sum((1,), (2**62,)),
         Sum((1, 1), (1,)),
-        Argmax((1, 1)),
+        Argmax((1,)),
+        Argmax((1, 2)),
+        Sum((0,), (1,)),
+        Unless(1, 0, 0),
+        Unless(0, 1, 16),
+        Lookup(1, (5,)),
         Input(3),
     ],
 )

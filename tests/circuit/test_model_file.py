@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -24,6 +25,13 @@ def test_saving_what_was_loaded_gives_the_same_bytes(built):
     assert model_bytes(load_model(built)) == (built / "model.npz").read_bytes()
 
 
+def test_a_stored_file_of_version_3_gives_the_answers_it_gave():
+    model = load_model(Path(__file__).parent.parent / "stored" / "circuits" / "outputs-format3.npz")
+    assert [output.name for output in model.circuit.outputs] == ["odd", "which", "total"]
+    answers = model.predict_words(np.arange(4)[:, None])
+    assert answers.tolist() == [[0, 0, -1], [0, 1, 2], [0, 0, -1], [1, 0, 2]]
+
+
 def test_a_newer_format_is_named(built, tmp_path):
     path = edited(built / "model.npz", tmp_path / "m.npz", lambda t: t["header"].update(version=99))
     with pytest.raises(FaninError, match=r"newer fanin.*Upgrade"):
@@ -41,6 +49,8 @@ def test_a_newer_format_is_named(built, tmp_path):
         lambda t: t["header"]["port"]["fields"].pop(),
         lambda t: t["header"]["port"].update(positions=[0, 1, 2, 99]),
         lambda t: t["header"].update(format="other"),
+        lambda t: t["header"]["outputs"][0].update(node=10**6),
+        lambda t: t["header"]["outputs"].append({"name": "more", "node": 0}),
         lambda t: t.pop("circuit"),
         lambda t: t.update(header=[]),
     ],

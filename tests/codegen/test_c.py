@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from support import circuits, encode, model_of, need, random_words
+from support import circuits, encode, model_of, need, random_words, reference
 
 from fanin.circuit.graph import Argmax, AtLeast, Bit, Circuit, Input, OneOf, Sum, Table
 from fanin.circuit.model import Classes
@@ -21,7 +21,7 @@ from fanin.design.vectors import checking_rows, stack
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-Wconversion", "-Wshadow"]
 SANITIZED = ["-fsanitize=undefined", "-fno-sanitize-recover=all"]
 
-# Reads rows of words, and prints each one's answer and sums.
+# Reads rows of words, and prints each one's answers and sums.
 DRIVER = r"""
 #include <stdio.h>
 #include "model.c"
@@ -29,6 +29,7 @@ int main(void)
 {
     fanin_word_t words[FANIN_WORDS];
     fanin_sum_t sums[FANIN_SUMS];
+    fanin_answer_t answers[FANIN_OUTPUTS];
     for (;;) {
         for (int i = 0; i < FANIN_WORDS; i++) {
             long long word;
@@ -36,7 +37,12 @@ int main(void)
             words[i] = (fanin_word_t)word;
         }
         fanin_sums(words, sums);
-        printf("%lld", (long long)fanin_predict(words));
+#if FANIN_OUTPUTS == 1
+        answers[0] = fanin_predict(words);
+#else
+        fanin_predict(words, answers);
+#endif
+        for (int i = 0; i < FANIN_OUTPUTS; i++) printf(" %lld", (long long)answers[i]);
         for (int i = 0; i < FANIN_SUMS; i++) printf(" %lld", (long long)sums[i]);
         printf("\n");
     }
@@ -69,12 +75,12 @@ def check(model, folder, real):
     words = np.vstack([words, wild, np.clip([low - 1, high + 1], *ends)])
     rows = "\n".join(" ".join(map(str, row)) for row in words.tolist()).encode()
     printed = run_program(folder, {"model.c": source, "main.c": DRIVER}, given=rows)
-    sums = model.evaluator.sums(np.clip(words, low, high))
-    expected = np.column_stack([model.evaluator.answers(sums), sums])
+    sums, answers = reference(model.circuit, np.clip(words, low, high))
+    expected = np.column_stack([answers, sums])
     assert [list(map(int, line.split())) for line in printed.splitlines()] == expected.tolist()
 
 
-@settings(max_examples=25)
+@settings(max_examples=40)
 @given(circuits())
 def test_random_circuits(circuit):
     with TemporaryDirectory() as folder:

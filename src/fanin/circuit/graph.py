@@ -1,9 +1,11 @@
 """The Circuit: what a trained model computes, in integers, with nothing left to round."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias, get_args
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from fanin._util.archive import Tagged
 from fanin._util.errors import FaninError
@@ -13,8 +15,8 @@ MOST_TABLE_INPUTS = 6
 MOST_SUM_BITS = 62
 MOST_ONE_OF_BITS = 10
 MOST_LOOKUP_BITS = 12
-# The entries of a Table on (test, missing flag) that is on where the test is and the flag is not.
-UNLESS_MISSING = 0b0010
+# The name of the output of a circuit that has only one.
+ANSWER = "answer"
 
 
 class Input(Tagged, frozen=True, tag="Input"):
@@ -25,21 +27,21 @@ class Input(Tagged, frozen=True, tag="Input"):
 
 
 class Bit(Tagged, frozen=True, tag="Bit"):
-    """One bit of an input, in two's complement; 0 is the least significant."""
+    """One bit of a word, in two's complement; 0 is the least significant."""
 
     source: int
     index: int
 
 
 class AtLeast(Tagged, frozen=True, tag="AtLeast"):
-    """On where the input is greater than or equal to `constant`."""
+    """On where the word is greater than or equal to `constant`."""
 
     source: int
     constant: int
 
 
 class OneOf(Tagged, frozen=True, tag="OneOf"):
-    """On where an unsigned input is among `values`."""
+    """On where a word of up to `MOST_ONE_OF_BITS` bits is among `values`."""
 
     source: int
     values: tuple[int, ...]
@@ -85,7 +87,7 @@ class Lookup(Tagged, frozen=True, tag="Lookup"):
 
 
 class Unless(Tagged, frozen=True, tag="Unless"):
-    """The word `source`, or `fill` where the one-bit word `flag` is 1."""
+    """The word `source`, or `fill` where the bit `flag` is on."""
 
     source: int
     flag: int
@@ -93,34 +95,47 @@ class Unless(Tagged, frozen=True, tag="Unless"):
 
 
 class Argmax(Tagged, frozen=True, tag="Argmax"):
-    """The position among `sources` of the largest sum. A tie goes to the lowest."""
+    """The position among `sources` of the largest word. A tie goes to the lowest."""
 
     sources: tuple[int, ...]
 
-    @property
-    def width(self) -> int:
-        return width_for(0, len(self.sources) - 1)
-
 
 Test: TypeAlias = Bit | AtLeast | OneOf
-# Arithmetic on words, as quantised networks do it.
-Word: TypeAlias = Dot | Rescale | Lookup | Unless
-Node: TypeAlias = Input | Test | Table | Sum | Word | Argmax
+# In the order in which data mostly flows, which is the order in which a Program runs them.
+Node: TypeAlias = Input | Test | Table | Sum | Unless | Dot | Rescale | Lookup | Argmax
 Range: TypeAlias = tuple[int, int]
+
+
+class Output(Struct, frozen=True):
+    """A field of `out_data`. An Argmax is unsigned there, and any other node has a sign bit."""
+
+    name: str
+    node: int
 
 
 @dataclass(frozen=True)
 class Circuit:
-    """Nodes that name earlier nodes by index. The last one, a sum or an Argmax, is the answer."""
+    """Nodes that name earlier nodes by index.
+
+    Every node is a word just wide enough for its range, in two's complement if it can be negative.
+    One that can only be 0 or 1 is also a bit.
+    """
 
     nodes: tuple[Node, ...]
+    # Side by side in `out_data`, the first lowest. If none is given, it is the last node.
+    outputs: tuple[Output, ...] = ()
     # The least and the greatest value of each node, whatever the inputs are.
     ranges: list[Range] = field(default_factory=list, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         # Kernels check no bounds, so nothing malformed may get past this point.
-        if len(self.nodes) < 2 or not isinstance(self.nodes[-1], Sum | Dot | Argmax):
-            raise FaninError("a circuit must run from an input to a sum or an argmax")
+        if not self.inputs or not (self.outputs or isinstance(self.nodes[-1], Sum | Dot | Argmax)):
+            raise FaninError("a circuit must run from an input to an output")
+        if not self.outputs:
+            object.__setattr__(self, "outputs", (Output(ANSWER, len(self.nodes) - 1),))
+        names = {output.name for output in self.outputs if 0 <= output.node < len(self.nodes)}
+        if len(names) < len(self.outputs):
+            raise FaninError("each output of a circuit needs a node, and a name of its own")
         for index, node in enumerate(self.nodes):
             if not (self._is_sound(index, node) and reach(node, self.ranges) < 2**MOST_SUM_BITS):
                 raise FaninError(f"node {index} of the circuit is malformed: {str(node)[:200]}")
@@ -130,69 +145,92 @@ class Circuit:
     def inputs(self) -> tuple[Input, ...]:
         return tuple(node for node in self.nodes if isinstance(node, Input))
 
-    @property
+    def sums_of(self, output: Output) -> tuple[int, ...]:
+        """The nodes that an output is made from: its class scores, or its one value."""
+        node = self.nodes[output.node]
+        return node.sources if isinstance(node, Argmax) else (output.node,)
+
+    @cached_property
     def sums(self) -> tuple[int, ...]:
-        """The nodes that the answer is made from, in class order."""
-        answer = self.nodes[-1]
-        return answer.sources if isinstance(answer, Argmax) else (len(self.nodes) - 1,)
+        return tuple(index for output in self.outputs for index in self.sums_of(output))
 
     @cached_property
     def sum_range(self) -> Range:
-        lows, highs = zip(*(self.ranges[index] for index in self.sums), strict=True)
-        return min(lows), max(highs)
+        return hull(self.ranges[index] for index in self.sums)
 
     @property
     def sum_width(self) -> int:
-        """The width of every sum in hardware. All are signed if any can be negative."""
-        return width_for(*self.sum_range) if self.classifies else self.output_width
+        """The width of every sum in hardware. Class scores have a sign only if one needs it."""
+        return width_for(*self.sum_range) if self.classifies else signed_width(self.sum_range)
 
     @property
     def classifies(self) -> bool:
-        return isinstance(self.nodes[-1], Argmax)
+        """Whether `out_data` is one class index."""
+        return len(self.outputs) == 1 and len(self.sums) > 1
 
     @property
     def input_width(self) -> int:
         return sum(word.width for word in self.inputs)
 
     @property
+    def output_widths(self) -> list[int]:
+        ends = ((self.nodes[o.node], self.ranges[o.node]) for o in self.outputs)
+        return [width_for(*r) if isinstance(node, Argmax) else signed_width(r) for node, r in ends]
+
+    @property
     def output_width(self) -> int:
-        answer = self.nodes[-1]
-        if isinstance(answer, Argmax):
-            return answer.width
-        # A regression value always has a sign bit.
-        return width_for(min(self.sum_range[0], -1), self.sum_range[1])
+        return sum(self.output_widths)
 
     def _is_sound(self, index: int, node: Node) -> bool:
-        def reads(sources: tuple[int, ...], *kinds: type) -> bool:
-            return all(0 <= s < index and type(self.nodes[s]) in kinds for s in sources)
+        if not all(0 <= source < index for source in sources_of(node)):
+            return False
+        ranges = self.ranges
 
-        bits = (Bit, AtLeast, OneOf, Table)
-        words = (Input, *get_args(Word))
+        def are_bits(*sources: int) -> bool:
+            return all(ranges[source][0] >= 0 and ranges[source][1] <= 1 for source in sources)
+
+        def holds(source: int, *values: int) -> bool:
+            least, most = word_limits(ranges[source])
+            return all(least <= value <= most for value in values)
+
         match node:
             case Input(width):
                 return index < len(self.inputs) and 1 <= width <= MOST_SUM_BITS
-            case Bit() | AtLeast() | OneOf():
-                return reads((node.source,), Input) and _fits(node, self.inputs[node.source])
+            case Bit(source, place):
+                return 0 <= place < width_for(*ranges[source])
+            case AtLeast(source, constant):
+                return holds(source, constant)
+            case OneOf(source, values):
+                return width_for(*ranges[source]) <= MOST_ONE_OF_BITS and holds(source, *values)
             case Table(sources, entries):
                 small = len(sources) <= MOST_TABLE_INPUTS
-                return small and reads(sources, *bits) and 0 <= entries < 1 << (1 << len(sources))
+                return small and are_bits(*sources) and 0 <= entries < 1 << (1 << len(sources))
             case Sum(sources, weights):
                 positive = len(weights) == len(sources) and min(weights, default=1) > 0
-                return positive and reads(sources, *bits)
+                return positive and are_bits(*sources)
             case Dot(sources, weights):
-                return len(weights) == len(sources) and reads(sources, *bits, *words)
-            case Rescale(source, shift, width):
-                return reads((source,), *words) and 0 <= shift < 63 and 1 <= width <= MOST_SUM_BITS
+                return len(weights) == len(sources)
+            case Rescale(_, shift, width):
+                return 0 <= shift < 63 and 1 <= width <= MOST_SUM_BITS
             case Lookup(source, values):
-                low, high = self.ranges[source] if reads((source,), *words) else (1, 0)
-                return 0 < high - low + 1 == len(values) <= 1 << MOST_LOOKUP_BITS
+                low, high = ranges[source]
+                # The mapper tabulates every value of the word, not only those in its range.
+                return high - low + 1 == len(values) and width_for(low, high) <= MOST_LOOKUP_BITS
             case Unless(source, flag, fill):
-                flagged = reads((source, flag), Input) and self.ranges[flag] == (0, 1)
-                return flagged and _fits(AtLeast(source, fill), self.inputs[source])
+                return are_bits(flag) and holds(source, fill)
             case Argmax(sources):
-                return (
-                    index == len(self.nodes) - 1 and len(sources) > 1 and reads(sources, Sum, Dot)
-                )
+                return len(sources) > 1
+
+
+def sources_of(node: Node) -> tuple[int, ...]:
+    match node:
+        case Input():
+            return ()
+        case Table() | Sum() | Dot() | Argmax():
+            return node.sources
+        case Unless():
+            return node.source, node.flag
+    return (node.source,)
 
 
 def range_of(node: Node, ranges: Sequence[Range]) -> Range:
@@ -200,7 +238,9 @@ def range_of(node: Node, ranges: Sequence[Range]) -> Range:
     match node:
         case Input(width, signed):
             return word_range(width, signed)
-        case Sum(sources, weights, bias) | Dot(sources, weights, bias):
+        case Sum(_, weights, bias):
+            return bias, bias + sum(weights)
+        case Dot(sources, weights, bias):
             ends = [
                 (w * ranges[s][0], w * ranges[s][1]) for s, w in zip(sources, weights, strict=True)
             ]
@@ -211,8 +251,8 @@ def range_of(node: Node, ranges: Sequence[Range]) -> Range:
             return low, high
         case Lookup(_, values):
             return min(values), max(values)
-        case Unless(source):
-            return ranges[source]
+        case Unless(source, _, fill):
+            return hull([ranges[source], (fill, fill)])
         case Argmax(sources):
             return 0, len(sources) - 1
     return 0, 1
@@ -226,13 +266,15 @@ def reach(node: Node, ranges: Sequence[Range]) -> int:
     return max(map(abs, range_of(node, ranges)))
 
 
-def _fits(test: Test, word: Input) -> bool:
-    low, high = word_range(word.width, word.signed)
-    match test:
-        case Bit():
-            return 0 <= test.index < word.width
-        case AtLeast():
-            return low <= test.constant <= high
-        case OneOf():
-            small = word.width <= MOST_ONE_OF_BITS and not word.signed
-            return small and all(0 <= value <= high for value in test.values)
+def hull(ranges: Iterable[Range]) -> Range:
+    lows, highs = zip(*ranges, strict=True)
+    return min(lows), max(highs)
+
+
+def word_limits(span: Range) -> Range:
+    """All that fits in the word of a node with this range."""
+    return word_range(width_for(*span), span[0] < 0)
+
+
+def signed_width(span: Range) -> int:
+    return width_for(min(span[0], -1), span[1])

@@ -61,7 +61,7 @@ class Model:
 
     def __post_init__(self) -> None:
         if isinstance(self.output, Classes):
-            fits = len(self.output.names) == len(self.circuit.sums) > 1
+            fits = self.circuit.classifies and len(self.output.names) == len(self.circuit.sums)
             fits &= math.isfinite(self.output.temperature) and self.output.temperature > 0
         else:
             fits = not self.circuit.classifies and abs(self.output.frac_bits) < 1100

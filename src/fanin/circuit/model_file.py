@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from fanin._util.archive import FileKind, Members, as_json, from_json, unpack
-from fanin.circuit.graph import Circuit, Node
+from fanin.circuit.graph import Circuit, Node, Output
 from fanin.circuit.model import Classes, Model, Quantity
 from fanin.data.port import Port
 
@@ -15,19 +15,20 @@ class _Header(Struct):
     family: str
     port: Port
     output: Classes | Quantity
+    outputs: tuple[Output, ...] = ()
 
 
 def _build(header: _Header, members: Members) -> Model:
-    circuit = Circuit(from_json(members("circuit"), tuple[Node, ...]))
+    circuit = Circuit(from_json(members("circuit"), tuple[Node, ...]), header.outputs)
     return Model(header.port, circuit, header.output, header.label, header.family)
 
 
-# Version 2 adds kinds of node, and changes nothing else.
-MODEL_FILE = FileKind("fanin-model", 2, _Header, _build)
+# Version 2 adds kinds of node. Version 3 adds `outputs`, and lets any node read any other.
+MODEL_FILE = FileKind("fanin-model", 3, _Header, _build)
 
 
 def model_bytes(model: Model) -> bytes:
-    header = _Header(model.label, model.family, model.port, model.output)
+    header = _Header(model.label, model.family, model.port, model.output, model.circuit.outputs)
     return MODEL_FILE.pack(header, {"circuit": as_json(model.circuit.nodes)})
 
 

@@ -21,7 +21,7 @@ def plane_words(rows: int) -> int:
 
 
 class TestBank:
-    """Tests on input words, laid out for the kernel."""
+    """Tests on words, laid out for the kernel."""
 
     __test__ = False
 
@@ -37,6 +37,7 @@ class TestBank:
                 case AtLeast(source, constant):
                     program.append((plane, source, -1, constant, -1))
                 case OneOf(source, values):
+                    # A negative value counts from the end, which is where the mask puts it.
                     self._members[set_count, list(values)] = 1
                     program.append((plane, source, self._members.shape[1] - 1, 0, set_count))
                     set_count += 1

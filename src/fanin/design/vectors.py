@@ -38,7 +38,7 @@ def checking_rows(circuit: Circuit, real: Array, count: int, seed: int = 0) -> d
 
 def _edges(circuit: Circuit) -> Iterable[set[int]]:
     """For each input, the values on, just under and just over every point where a test flips."""
-    edges: list[set[int]] = [{0, 1} for _ in circuit.inputs]
+    edges: list[set[int]] = [{0, 1} for _ in circuit.nodes]
     for node in circuit.nodes:
         match node:
             case AtLeast(source, constant):
@@ -46,8 +46,9 @@ def _edges(circuit: Circuit) -> Iterable[set[int]]:
             case Bit(source, index):
                 edges[source] |= {-1, (1 << index) - 1, 1 << index, (1 << index) + 1}
             case OneOf(source):
-                edges[source] |= set(range(1 << circuit.inputs[source].width))
-    return edges
+                low, high = circuit.ranges[source]
+                edges[source] |= set(range(low, high + 1))
+    return edges[: len(circuit.inputs)]
 
 
 def stack(rows: Mapping[str, Array]) -> Array:

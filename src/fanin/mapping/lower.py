@@ -1,90 +1,121 @@
 """Circuit to Netlist."""
 
-from collections.abc import Collection, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
+from itertools import accumulate
 
-from fanin.circuit.graph import AtLeast, Bit, Circuit, OneOf, Sum, Table, Test, Word
+from fanin.circuit import graph
+from fanin.circuit.graph import Circuit
+from fanin.data.fields import width_for
 from fanin.mapping.argmax import argmax
 from fanin.mapping.compare import at_least
+from fanin.mapping.counters import weighted_sum
 from fanin.mapping.merge import merge_luts
 from fanin.mapping.netlist import FIRST_INPUT, Net, Netlist
-from fanin.mapping.words import extended, lower_word
+from fanin.mapping.words import dot, extended, look_up, rescale
 from fanin.targets.families import Family
 
 
 def lower(circuit: Circuit, family: Family, input_names: Sequence[str] = ()) -> Netlist:
     """The netlist's area is the design's LUT count. `input_names` only label its nets."""
-    netlist = Netlist(family.fan_in, circuit.input_width)
-    bits = _lower_bits(netlist, circuit, input_names)
-    words = dict(enumerate(_input_words(circuit))) | {i: [net] for i, net in bits.items()}
-    for index, node in enumerate(circuit.nodes):
-        if isinstance(node, Sum | Word):
-            words[index] = lower_word(netlist, circuit, index, words, family)
-    for index in circuit.sums:
-        netlist.sums.append(extended(words[index], circuit.ranges[index], circuit.sum_width))
-    netlist.part = "argmax"
-    scores = netlist.sums
-    if not circuit.classifies:
-        netlist.answer = scores[0]
-        return merge_luts(netlist)
-    if circuit.sum_range[0] < 0:
-        scores = [[*word[:-1], netlist.gate(lambda sign: not sign, word[-1])] for word in scores]
-    netlist.answer = argmax(netlist, scores)
+    mapper = _Mapper(circuit, family, input_names)
+    for index in range(len(circuit.nodes)):
+        mapper.add(index)
+    netlist = mapper.netlist
+    netlist.sums = [mapper.word(index, circuit.sum_width) for index in circuit.sums]
+    for output, width in zip(circuit.outputs, circuit.output_widths, strict=True):
+        netlist.answer += mapper.word(output.node, width)
     return merge_luts(netlist)
 
 
 def encoder_area(circuit: Circuit, family: Family) -> int:
     """The most that the encoder can cost while the voting tables read no new signal."""
-    netlist = Netlist(family.fan_in, circuit.input_width)
-    voters = _voters(circuit)
-    tables = [node for index in voters if isinstance(node := circuit.nodes[index], Table)]
-    bits = _lower_bits(netlist, circuit, (), skip=voters)
-    netlist.answer = [bits[source] for table in tables for source in table.sources]
-    return merge_luts(netlist).area
-
-
-def lower_test(netlist: Netlist, test: Test, word: Sequence[Net], signed: bool) -> Net:
-    match test:
-        case Bit():
-            return word[test.index]
-        case AtLeast():
-            return at_least(netlist, word, signed, test.constant)
-        case OneOf():
-            return netlist.table(word, sum(1 << value for value in set(test.values)))
-
-
-def _input_words(circuit: Circuit) -> list[Sequence[Net]]:
-    edges = accumulate((word.width for word in circuit.inputs), initial=FIRST_INPUT)
-    return [range(low, high) for low, high in pairwise(edges)]
-
-
-def _voters(circuit: Circuit) -> dict[int, int]:
-    """Each bit that a Sum reads, and that sum's number."""
-    totals = enumerate(circuit.nodes[index] for index in circuit.sums)
-    return {s: unit for unit, total in totals if isinstance(total, Sum) for s in total.sources}
-
-
-def _lower_bits(
-    netlist: Netlist, circuit: Circuit, names: Sequence[str], skip: Collection[int] = ()
-) -> dict[int, Net]:
-    """The net of each test and table. Tables that no sum reads count as encoder."""
-    words, voters = _input_words(circuit), _voters(circuit)
-    bits: dict[int, Net] = {}
+    mapper = _Mapper(circuit, family, ())
     for index, node in enumerate(circuit.nodes):
-        netlist.part = "tables" if isinstance(node, Table) and index in voters else "encoder"
-        if isinstance(node, Table) and index not in skip:
-            bits[index] = netlist.table([bits[source] for source in node.sources], node.entries)
-            if index in voters:
-                netlist.notes.setdefault(bits[index], f"adds to sum {voters[index]}")
-        elif isinstance(node, Test):
-            signed = circuit.inputs[node.source].signed
-            bits[index] = lower_test(netlist, node, words[node.source], signed)
-            if names and not isinstance(node, Bit):
-                netlist.notes.setdefault(bits[index], _describe(node, names[node.source]))
-    return bits
+        known = [mapper.words[s] for s in graph.sources_of(node) if s in mapper.words]
+        if index in mapper.voters:
+            mapper.netlist.answer += [word[0] for word in known]
+        elif len(known) == len(graph.sources_of(node)):
+            mapper.add(index)
+    return merge_luts(mapper.netlist).area
 
 
-def _describe(test: AtLeast | OneOf, name: str) -> str:
-    if isinstance(test, AtLeast):
-        return f"word of {name} >= {test.constant}"
-    return f"word of {name} in {list(test.values)}"[:200]
+class _Mapper:
+    def __init__(self, circuit: Circuit, family: Family, input_names: Sequence[str]) -> None:
+        self.netlist = Netlist(family.fan_in, circuit.input_width)
+        self.words: dict[int, Sequence[Net]] = {}
+        # Each table that one of the circuit's sums reads, and that sum's number.
+        self.voters = {
+            source: unit
+            for unit, index in enumerate(circuit.sums)
+            if isinstance(total := circuit.nodes[index], graph.Sum)
+            for source in total.sources
+            if isinstance(circuit.nodes[source], graph.Table)
+        }
+        self._circuit, self._family, self._names = circuit, family, input_names
+        self._first_nets = list(accumulate((w.width for w in circuit.inputs), initial=FIRST_INPUT))
+        self._last_sum = max(circuit.sums)
+
+    def add(self, index: int) -> None:
+        node = self._circuit.nodes[index]
+        self.netlist.part = self._part(index, node)
+        self.words[index] = self._lower(index, node)
+        if note := self._note(index, node):
+            self.netlist.notes.setdefault(self.words[index][0], note)
+
+    def word(self, index: int, width: int) -> list[Net]:
+        return extended(self.words[index], self._circuit.ranges[index], width)
+
+    def _lower(self, index: int, node: graph.Node) -> Sequence[Net]:
+        netlist, words, ranges = self.netlist, self.words, self._circuit.ranges
+        width = width_for(*ranges[index])
+        match node:
+            case graph.Input():
+                return range(self._first_nets[index], self._first_nets[index + 1])
+            case graph.Bit(source, place):
+                return [words[source][place]]
+            case graph.AtLeast(source, constant):
+                return [at_least(netlist, words[source], ranges[source][0] < 0, constant)]
+            case graph.OneOf(source, values):
+                addresses = {value % (1 << len(words[source])) for value in values}
+                return [netlist.table(words[source], sum(1 << a for a in addresses))]
+            case graph.Table(sources, entries):
+                return [netlist.table([words[source][0] for source in sources], entries)]
+            case graph.Sum(sources, weights, bias):
+                terms = [(words[s][0], w) for s, w in zip(sources, weights, strict=True)]
+                return weighted_sum(netlist, terms, bias, width, self._family)
+            case graph.Unless(source, flag, fill):
+                return [
+                    netlist.table([net, words[flag][0]], 0b1110 if fill >> place & 1 else 0b0010)
+                    for place, net in enumerate(words[source])
+                ]
+            case graph.Dot(sources, weights, bias):
+                products = [(words[s], ranges[s], w) for s, w in zip(sources, weights, strict=True)]
+                return dot(netlist, products, bias, width, self._family)
+            case graph.Rescale(source):
+                return rescale(netlist, node, words[source], ranges[source])[:width]
+            case graph.Lookup(source, table):
+                return look_up(netlist, words[source], ranges[source][0], table, width)
+            case graph.Argmax(sources):
+                low, high = graph.hull(ranges[source] for source in sources)
+                scores = [self.word(source, width_for(low, high)) for source in sources]
+                if low < 0:
+                    # With its sign bit inverted, a signed word compares like an unsigned one.
+                    scores = [[*s[:-1], netlist.table(s[-1:], 0b01)] for s in scores]
+                return argmax(netlist, scores)
+
+    def _part(self, index: int, node: graph.Node) -> str:
+        # The pipeline holds this part back until every sum is complete, so no sum may read it.
+        if index > self._last_sum:
+            return "argmax"
+        if isinstance(node, graph.Sum | graph.Dot | graph.Argmax):
+            return "counters"
+        tabular = index in self.voters or isinstance(node, graph.Rescale | graph.Lookup)
+        return "tables" if tabular else "encoder"
+
+    def _note(self, index: int, node: graph.Node) -> str:
+        match node:
+            case graph.AtLeast(source, constant) if source < len(self._names):
+                return f"word of {self._names[source]} >= {constant}"
+            case graph.OneOf(source, values) if source < len(self._names):
+                return f"word of {self._names[source]} in {list(values)}"[:200]
+        return f"adds to sum {self.voters[index]}" if index in self.voters else ""

@@ -1,14 +1,10 @@
-"""Arithmetic on words in LUTs.
+"""Arithmetic in LUTs. A word is a list of nets, low bit first, as wide as its node's word."""
 
-A word is a list of nets, low bit first, just wide enough for its node's range, and in two's
-complement if that range reaches below zero.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from fanin.circuit.graph import Circuit, Dot, Lookup, Range, Rescale, Sum, Unless
-from fanin.data.fields import width_for, word_range
+from fanin.circuit.graph import Range, Rescale
+from fanin.data.fields import word_range
 from fanin.mapping.compare import at_least
 from fanin.mapping.counter_plan import NARROW_BEAM
 from fanin.mapping.counters import weighted_sum
@@ -16,39 +12,21 @@ from fanin.mapping.netlist import ONE, ZERO, Net, Netlist
 from fanin.targets.families import Family
 
 
-def lower_word(
+def dot(
     netlist: Netlist,
-    circuit: Circuit,
-    index: int,
-    words: Mapping[int, Sequence[Net]],
+    products: Iterable[tuple[Sequence[Net], Range, int]],
+    bias: int,
+    width: int,
     family: Family,
-) -> Sequence[Net]:
-    node, ranges = circuit.nodes[index], circuit.ranges
-    width = width_for(*ranges[index])
-    netlist.part = "counters" if isinstance(node, Sum | Dot) else "tables"
-    match node:
-        case Sum(sources, weights, bias):
-            terms = [(words[s][0], weight) for s, weight in zip(sources, weights, strict=True)]
-            return weighted_sum(netlist, terms, bias, width, family)
-        case Dot(sources, weights, bias):
-            terms = []
-            for source, weight in zip(sources, weights, strict=True):
-                for net, amount in _products(words[source], ranges[source], weight):
-                    # Taking an amount away where a bit is on is adding it where the bit is off.
-                    terms.append((net if amount > 0 else netlist.table([net], 0b01), abs(amount)))
-                    bias += min(amount, 0)
-            return weighted_sum(netlist, terms, bias, width, family, NARROW_BEAM)
-        case Rescale(source):
-            return _rescale(netlist, node, words[source], ranges[source])[:width]
-        case Lookup(source, values):
-            return _look_up(netlist, words[source], ranges[source][0], values, width)
-        case Unless(source, flag, fill):
-            netlist.part = "encoder"
-            return [
-                netlist.table([net, words[flag][0]], 0b1110 if fill >> place & 1 else 0b0010)
-                for place, net in enumerate(words[source])
-            ]
-    raise TypeError(node)
+) -> list[Net]:
+    """`bias` plus each word, of the given range, times its weight."""
+    terms = []
+    for product in products:
+        for net, amount in _products(*product):
+            # Taking an amount away where a bit is on is adding it where the bit is off.
+            terms.append((net if amount > 0 else netlist.table([net], 0b01), abs(amount)))
+            bias += min(amount, 0)
+    return weighted_sum(netlist, terms, bias, width, family, NARROW_BEAM)
 
 
 def extended(word: Sequence[Net], span: Range, width: int) -> list[Net]:
@@ -80,7 +58,7 @@ def _products(word: Sequence[Net], span: Range, weight: int) -> Iterator[tuple[N
             yield net, sign * digit << place
 
 
-def _rescale(netlist: Netlist, node: Rescale, word: Sequence[Net], span: Range) -> list[Net]:
+def rescale(netlist: Netlist, node: Rescale, word: Sequence[Net], span: Range) -> list[Net]:
     low, high = span[0] >> node.shift, span[1] >> node.shift
     word = extended(word, span, node.shift + 1)[node.shift :]
     least, most = word_range(node.width, node.signed)
@@ -97,7 +75,7 @@ def _rescale(netlist: Netlist, node: Rescale, word: Sequence[Net], span: Range) 
     ]
 
 
-def _look_up(
+def look_up(
     netlist: Netlist, word: Sequence[Net], least: int, values: Sequence[int], width: int
 ) -> list[Net]:
     # Addresses outside the source's range never occur, and repeat the nearest that does.

@@ -28,7 +28,7 @@ def make_testbench(circuit: Circuit, design: Interface, words: Array) -> Testben
     # Where the sums are an output, that is what counts.
     sums_stage = design.latency if design.score_count else design.sums_stage
     answered, summed = _arrivals(valid, reset, design.latency), _arrivals(valid, reset, sums_stage)
-    answers = evaluator.answers(sums)[np.roll(row, design.latency)] * answered
+    answers = np.c_[evaluator.answers(sums)][np.roll(row, design.latency)] * answered[:, None]
     due_sums = sums[np.roll(row, sums_stage)] * summed[:, None]
     input_widths = [word.width for word in circuit.inputs]
     width, units = design.score_width, len(circuit.sums)
@@ -50,7 +50,7 @@ def make_testbench(circuit: Circuit, design: Interface, words: Array) -> Testben
     files = {
         "testbench.v": bench.encode(),
         "stimulus.hex": to_hex(stimulus, [*input_widths, 1, 1]),
-        "expected.hex": to_hex(expected, [*[width] * units, 1, circuit.output_width, 1]),
+        "expected.hex": to_hex(expected, [*[width] * units, 1, *circuit.output_widths, 1]),
     }
     return Testbench(files, int(answered.sum()))
 

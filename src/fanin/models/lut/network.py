@@ -5,16 +5,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from fanin._util.arrays import Array
-from fanin.circuit.graph import (
-    MOST_TABLE_INPUTS,
-    UNLESS_MISSING,
-    Argmax,
-    Bit,
-    Circuit,
-    Node,
-    Sum,
-    Table,
-)
+from fanin.circuit.builder import CircuitBuilder
+from fanin.circuit.graph import ANSWER, MOST_TABLE_INPUTS, Argmax, Circuit, Sum, Table
 from fanin.circuit.model import input_nodes
 from fanin.data.port import Port
 from fanin.models.lut.candidates import OPEN_PIN, Candidates
@@ -89,16 +81,12 @@ class TableNetwork:
 
     def circuit(self, port: Port, candidates: Candidates, fan_in: int, scale: int = 1) -> Circuit:
         """`scale` multiplies every weight and bias."""
-        nodes: list[Node] = list(input_nodes(port))
-
-        def add(node: Node) -> int:
-            nodes.append(node)
-            return len(nodes) - 1
+        builder = CircuitBuilder(input_nodes(port))
 
         def add_table(pins: list[int], entries: int) -> int:
             # Open pins are on, so the top entries are the ones that count.
             kept = entries >> (1 << MOST_TABLE_INPUTS) - (1 << fan_in)
-            return add(Table(tuple(node_of[pin] for pin in pins[:fan_in]), kept))
+            return builder.add(Table(tuple(node_of[pin] for pin in pins[:fan_in]), kept))
 
         node_of: dict[int, int] = {}
         for signal in np.flatnonzero(self.uses(len(candidates))).tolist():
@@ -106,10 +94,9 @@ class TableNetwork:
                 table = signal - len(candidates)
                 pins, entries = self.shared.pins[table].tolist(), int(self.shared.entries[table])
                 node_of[signal] = add_table(pins, entries)
-                continue
-            node_of[signal] = add(candidates.tests[signal])
-            if (flag := int(candidates.flag[signal])) >= 0:
-                node_of[signal] = add(Table((node_of[signal], add(Bit(flag, 0))), UNLESS_MISSING))
+            else:
+                test, flag = candidates.tests[signal], int(candidates.flag[signal])
+                node_of[signal] = builder.add_test(test, flag if flag >= 0 else None)
         sums, biases = [], self.bias * scale
         if len(biases) == 2:
             # The constant to beat lies between two counts, so no row ends in a tie.
@@ -118,7 +105,6 @@ class TableNetwork:
             tables = self.voting.of_unit(unit)
             sources = tuple(map(add_table, tables.pins.tolist(), tables.entries.tolist()))
             weights = tuple(scale << shift for shift in tables.shift.tolist())
-            sums.append(add(Sum(sources, weights, bias)))
-        if len(sums) > 1:
-            add(Argmax(tuple(sums)))
-        return Circuit(tuple(nodes))
+            sums.append(builder.add(Sum(sources, weights, bias)))
+        answer = builder.add(Argmax(tuple(sums))) if len(sums) > 1 else sums[0]
+        return builder.build({ANSWER: answer})
