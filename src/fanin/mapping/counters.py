@@ -1,6 +1,6 @@
 """Collection units in hardware: a tree of counters and carry adders."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from heapq import heappop, heappush
 from itertools import count
@@ -24,14 +24,9 @@ def weighted_sum(
     terms = list(terms)
     bias += sum(weight for net, weight in terms if net == ONE)
     terms = [(net, weight) for net, weight in terms if net > ONE]
-    most = bias + sum(weight for _, weight in terms)
-    columns = width if bias < 0 else min(width, most.bit_length())
     # Each column queues (how many steps deep, turn, net). Taking the shallowest keeps a tree.
     turn = count()
-    heap = [
-        [(0, next(turn), net) for net, weight in [*terms, (ONE, bias)] if weight >> place & 1]
-        for place in range(columns)
-    ]
+    heap = [[(0, next(turn), net) for net in column] for column in heap_of(terms, bias, width)]
     for step in plan(tuple(map(len, heap)), family, beam):
         columns_taken = zip(heap[step.column :], step.takes, strict=False)
         taken = [[heappop(column) for _ in range(bits)] for column, bits in columns_taken]
@@ -39,7 +34,14 @@ def weighted_sum(
         outputs = _add(netlist, step, [[net for *_, net in bits] for bits in taken])
         for column, net in zip(heap[step.column :], outputs, strict=False):
             heappush(column, (depth, next(turn), net))
-    return [column[0][2] if column else ZERO for column in heap] + [ZERO] * (width - columns)
+    return [column[0][2] if column else ZERO for column in heap] + [ZERO] * (width - len(heap))
+
+
+def heap_of(terms: Sequence[tuple[Net, int]], bias: int, width: int) -> list[list[Net]]:
+    """The nets to add in each column, as far up as the sum can reach."""
+    most = bias + sum(weight for _, weight in terms)
+    places = range(width if bias < 0 else min(width, most.bit_length()))
+    return [[net for net, weight in [*terms, (ONE, bias)] if weight >> p & 1] for p in places]
 
 
 def _add(netlist: Netlist, step: Step, taken: list[list[Net]]) -> list[Net]:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fanin._util.arrays import Array
-from fanin.mapping.argmax import argmax_area
-from fanin.mapping.counter_plan import WIDE_BEAM, plan
+from fanin.mapping.area import votes_area
 from fanin.models.lut.network import TableNetwork, Tables
 from fanin.models.lut.objectives import Objective
 from fanin.targets.families import Family
@@ -14,19 +13,9 @@ from fanin.targets.families import Family
 
 def voting_area(network: TableNetwork, family: Family) -> int:
     """LUTs for the voting tables, their counters and the argmax, if no table turns out trivial."""
-    voting, area = network.voting, len(network.voting)
-    widths: list[int] = []
-    for unit, bias in enumerate(network.bias.tolist()):
-        shifts = voting.shift[voting.unit == unit]
-        most = int((1 << shifts).sum())
-        widths.append(max(most + abs(bias), 1).bit_length() + (bias < 0))
-        heights = np.bincount(shifts, minlength=widths[-1])
-        heights += bias >> np.arange(widths[-1]) & 1
-        area += sum(step.area for step in plan(tuple(heights.tolist()), family, WIDE_BEAM))
-    if len(widths) == 2:
-        # One sum against a constant.
-        return area + -(-(max(widths) - 1) // (family.fan_in - 1))
-    return area + (argmax_area(family.fan_in, len(widths), max(widths)) if len(widths) > 2 else 0)
+    voting, units = network.voting, range(len(network.bias))
+    weights = [(1 << voting.shift[voting.unit == unit]).tolist() for unit in units]
+    return votes_area(weights, network.bias.tolist(), family)
 
 
 def least_area(objective: Objective, family: Family) -> int:

@@ -1,6 +1,5 @@
 """The bits that a table may read: tests on single fields, each with its cost in LUTs."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +13,7 @@ from fanin.circuit.planes import TestBank, plane_words
 from fanin.data.fields import Format
 from fanin.data.port import Port
 from fanin.data.rows import Rows
+from fanin.mapping.area import area_of_test
 
 # Candidate 0 is always on. It stands on the pins that a table does not use.
 OPEN_PIN = 0
@@ -86,10 +86,10 @@ def list_candidates(port: Port, rows: Rows, classifies: bool, fan_in: int) -> Ca
             offers = _number_tests(index, field.format, columns[index][known], count)
         else:
             offers = _category_tests(index, field.format, sample[known], classifies, count)
-        for rank, (test, pins) in enumerate(offers):
+        for rank, test in enumerate(offers):
             tests.append(test)
             flags.append(flag)
-            costs.append(_cost(test, pins + (flag >= 0), fan_in))
+            costs.append(area_of_test(test, field.format.range, flag >= 0, fan_in))
             ranks.append(rank)
     for flag in port.flags.values():
         tests.append(Bit(flag, 0))
@@ -103,14 +103,8 @@ def list_candidates(port: Port, rows: Rows, classifies: bool, fan_in: int) -> Ca
     return Candidates(tests, plain.flag, plain.cost, promise)
 
 
-def _cost(test: Test, pins: int, fan_in: int) -> int:
-    if isinstance(test, OneOf) and pins > fan_in:
-        return (2 << (pins - fan_in)) - 1
-    return math.ceil((pins - 1) / (fan_in - 1))
-
-
-def _number_tests(source: int, word: Format, values: Array, count: int) -> list[tuple[Test, int]]:
-    """Tests with the number of bits that each reads, coarsest first."""
+def _number_tests(source: int, word: Format, values: Array, count: int) -> list[Test]:
+    """Coarsest first, and a raw bit before a comparator that reads down to it."""
     if not len(values):
         return []
     values = np.sort(values, kind="stable")
@@ -127,15 +121,15 @@ def _number_tests(source: int, word: Format, values: Array, count: int) -> list[
     for below, above in pairwise(edges):
         constant, zeros = _roundest(below + 1 - low, above - low)
         if zeros < word.width - 1:
-            offers.append((-zeros, word.width - zeros, AtLeast(source, constant + low)))
+            offers.append((-zeros, 1, AtLeast(source, constant + low)))
     if edges:
         # Raw bits are free. Finer ones do not rise with the value, and only help to memorise rows.
         bulk = edges[-1 - len(edges) // 8] - edges[len(edges) // 8]
         coarse = range(max(bulk.bit_length() - 1, 0), word.width)
         for place in dict.fromkeys([*coarse[:4], *coarse[-1:]]):
             if edges[0] >> place != edges[-1] >> place:
-                offers.append((-place, 1, Bit(source, place)))
-    return [(test, pins) for _, pins, test in sorted(offers, key=lambda offer: offer[:2])]
+                offers.append((-place, 0, Bit(source, place)))
+    return [test for *_, test in sorted(offers, key=lambda offer: offer[:2])]
 
 
 @cache
@@ -147,11 +141,10 @@ def _roundest(low: int, high: int) -> tuple[int, int]:
 
 def _category_tests(
     source: int, word: Format, rows: Rows, classifies: bool, count: int
-) -> list[tuple[Test, int]]:
-    offers: list[tuple[Test, int]] = [(Bit(source, place), 1) for place in range(word.width)]
+) -> list[Test]:
     sets = dict.fromkeys(_category_sets(rows.words[:, source], rows, classifies))
     useful = [OneOf(source, values) for values in sets if values] if word.width > 1 else []
-    return offers + [(test, word.width) for test in useful[: 2 * count]]
+    return [*(Bit(source, place) for place in range(word.width)), *useful[: 2 * count]]
 
 
 def _category_sets(words: Array, rows: Rows, classifies: bool) -> Iterator[tuple[int, ...]]:

@@ -1,0 +1,56 @@
+"""The LUTs that a part will take, for a trainer that has no circuit yet.
+
+The figures come from the mapper's own comparators, counter plans and tournaments, so they follow
+any change to those. A whole circuit can come out smaller, where its parts share or fold LUTs.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from fanin.circuit.graph import AtLeast, Bit, OneOf, Range, Test
+from fanin.data.fields import width_for
+from fanin.mapping.argmax import argmax_area
+from fanin.mapping.compare import at_least
+from fanin.mapping.counter_plan import WIDE_BEAM, plan
+from fanin.mapping.counters import heap_of
+from fanin.mapping.netlist import FIRST_INPUT, Netlist
+from fanin.targets.families import Family
+
+
+def area_of_test(test: Test, word: Range, flagged: bool, fan_in: int) -> int:
+    """On an input of range `word`. A missing flag takes one more pin."""
+    pins = width_for(*word) + flagged
+    match test:
+        case Bit():
+            return int(flagged)
+        case AtLeast(_, constant):
+            # Bits below the constant's lowest 1 are not read.
+            offset = constant - word[0]
+            return offset and _comparator_area(pins + 1 - (offset & -offset).bit_length(), fan_in)
+        case OneOf():
+            # At worst, each pin too many takes two tables and a third to choose between them.
+            return (2 << max(pins - fan_in, 0)) - 1
+
+
+def votes_area(weights: Sequence[Sequence[int]], biases: Sequence[int], family: Family) -> int:
+    """A table for each weight of each sum, the sums, and the choice among them.
+
+    Of two sums, one is taken to be a constant.
+    """
+    area, widest = 0, 1
+    for own, bias in zip(weights, biases, strict=True):
+        # Wide enough whichever way training moves the votes against a negative bias.
+        width = width_for(0, sum(own) + abs(bias)) + (bias < 0)
+        heights = tuple(map(len, heap_of(list(enumerate(own, FIRST_INPUT)), bias, width)))
+        area += len(own) + sum(step.area for step in plan(heights, family, WIDE_BEAM))
+        widest = max(widest, width)
+    if len(biases) == 2:
+        return area + _comparator_area(widest, family.fan_in)
+    return area + (argmax_area(family.fan_in, len(biases), widest) if len(biases) > 2 else 0)
+
+
+@cache
+def _comparator_area(pins: int, fan_in: int) -> int:
+    trial = Netlist(fan_in, pins)
+    at_least(trial, range(FIRST_INPUT, FIRST_INPUT + pins), False, 1)
+    return trial.area
