@@ -62,10 +62,8 @@ def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
             from fanin.models.mlp.fit import NetworkOptions
             from fanin.models.mlp.hardware import build_network
 
-            options, network_options = (
-                pick(TableOptions, given | {"fan_in": None}),
-                pick(NetworkOptions, given),
-            )
+            options = pick(TableOptions, given | {"fan_in": None})
+            network_options = pick(NetworkOptions, given)
             job = steps.read(given)
             fitted = build_network(
                 job, network_options, given["bits"], options.target, options.luts

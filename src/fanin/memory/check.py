@@ -115,16 +115,12 @@ def nearest_cliques(
     """
     groups, (symbols, radii, span) = probes.shape[1], balls.shape
     # For each depth: the candidates of every group, and those of its own that are still to try.
-    candidates, untried = (
-        np.empty((groups + 1, groups * span), np.uint64),
-        np.empty((groups, span), np.uint64),
-    )
+    candidates = np.empty((groups + 1, groups * span), np.uint64)
+    untried = np.empty((groups, span), np.uint64)
     # The groups, those that have a symbol first; and the distance that each depth may still spend.
-    order, left, word = (
-        np.arange(groups),
-        np.empty(groups + 1, np.int64),
-        np.empty(groups, np.int64),
-    )
+    order = np.arange(groups)
+    left = np.empty(groups + 1, np.int64)
+    word = np.empty(groups, np.int64)
     for n in range(len(probes)):
         probe, given = probes[n], known[n]
         matches = tried = nodes = 0

@@ -61,11 +61,9 @@ def by_winner(links: Array, words: Array, known: Array, status: Array) -> None:
     """
     groups = words.shape[1]
     symbols, span = len(links) // groups, links.shape[1] // groups
-    on, scores, ones = (
-        np.empty(groups, np.int64),
-        np.empty(symbols, np.int64),
-        np.zeros(symbols, np.int64),
-    )
+    on = np.empty(groups, np.int64)
+    scores = np.empty(symbols, np.int64)
+    ones = np.zeros(symbols, np.int64)
     for symbol in range(1, symbols):
         ones[symbol] = ones[symbol >> 1] + (symbol & 1)
     for n in range(len(words)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -20,29 +20,19 @@ from fanin.models.lut.fit import fit
 from fanin.models.lut.options import TableOptions
 
 
+# scikit-learn reads the parameters from the constructor, and has its own repr.
+@dataclass(repr=False, eq=False)
 class _TableEstimator(CircuitEstimator):
-    def __init__(
-        self,
-        luts: int | None = None,
-        *,
-        family: str | None = None,
-        fan_in: int | None = None,
-        effort: str = "normal",
-        formats: Mapping[str, str] | None = None,
-        augment: bool = False,
-        teacher: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.luts = luts
-        self.family = family
-        self.fan_in = fan_in
-        self.effort = effort
-        self.formats = formats
-        self.augment = augment
-        self.teacher = teacher
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    luts: int | None = None
+    _: KW_ONLY
+    family: str | None = None
+    fan_in: int | None = None
+    effort: str = "normal"
+    formats: Mapping[str, str] | None = None
+    augment: bool = False
+    teacher: Any = None
+    random_state: Any = None
+    n_jobs: int | None = -1
 
     def __sklearn_clone__(self) -> Self:
         """A clone shares the teacher, which would otherwise lose its fit."""
@@ -68,6 +58,7 @@ class _TableEstimator(CircuitEstimator):
         return self.adopt(fitted, names)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class TableClassifier(_TableEstimator, CircuitClassifier):
     """Look-up tables that vote for classes, trained to fit a LUT budget.
 
@@ -96,36 +87,9 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
     doubts_ : any reasons not to believe the result. `fit` also gives them as warnings.
     """
 
-    def __init__(
-        self,
-        luts: int | None = None,
-        *,
-        family: str | None = None,
-        fan_in: int | None = None,
-        effort: str = "normal",
-        formats: Mapping[str, str] | None = None,
-        augment: bool = False,
-        teacher: Any = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        false_positive_rate: float | None = None,
-        positive: Label | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        super().__init__(
-            luts,
-            family=family,
-            fan_in=fan_in,
-            effort=effort,
-            formats=formats,
-            augment=augment,
-            teacher=teacher,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
-        self.class_weight = class_weight
-        self.false_positive_rate = false_positive_rate
-        self.positive = positive
+    class_weight: Mapping[Any, float] | str | None = None
+    false_positive_rate: float | None = None
+    positive: Label | None = None
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None

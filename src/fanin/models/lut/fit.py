@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from fanin._util.errors import FaninError
 from fanin._util.workers import start_workers
-from fanin.circuit.model import Classes, Model, Quantity
+from fanin.circuit.model import Model
 from fanin.data.examples import Examples
 from fanin.data.metrics import ClassScores
 from fanin.data.rows import Rows
@@ -19,7 +19,7 @@ from fanin.models.lut.objectives import Objective, SumObjective, VoteObjective
 from fanin.models.lut.options import TableOptions
 from fanin.models.lut.schedule import Schedule
 from fanin.models.lut.threshold import FalsePositiveLimit
-from fanin.models.lut.trainer import Problem, Trainer
+from fanin.models.lut.trainer import Problem
 
 
 def fit(examples: Examples, options: TableOptions) -> Fitted:
@@ -43,7 +43,9 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
         def deliver() -> Fitted:
             if limit and held is not None:
                 limit.set_threshold(trainer, held)
-            return Fitted(_model(examples, trainer, sharpness))
+            output, scale = objective.output(examples, trainer.network, sharpness)
+            circuit = trainer.circuit(scale)
+            return Fitted(Model(examples.port, circuit, output, examples.label, family.name))
 
         held_out = None
         # A threshold holds only for this very network, so no refit follows one.
@@ -96,17 +98,3 @@ def _check_request(examples: Examples, options: TableOptions, objective: Objecti
             "(rows, height, width) or (rows, height, width, channels), or do not augment."
         )
     return least
-
-
-def _model(examples: Examples, trainer: Trainer, sharpness: float) -> Model:
-    objective, scale = trainer.problem.objective, 1
-    output: Classes | Quantity
-    if isinstance(objective, VoteObjective):
-        output = Classes(examples.task.classes, objective.temperature(trainer.network, sharpness))
-    else:
-        # Whole numbers are easier to wire than steps of 8, and low bits that are 0 cost nothing.
-        if np.abs(examples.rows.target).max() < 2.0**50:
-            scale <<= max(-objective.frac_bits, 0)
-        output = Quantity(objective.frac_bits + scale.bit_length() - 1)
-    circuit = trainer.circuit(scale)
-    return Model(examples.port, circuit, output, examples.label, trainer.problem.family.name)

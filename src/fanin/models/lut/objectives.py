@@ -7,6 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fanin._util.arrays import Array
+from fanin.circuit.model import Classes, Quantity
+from fanin.data.examples import Examples
 from fanin.data.rows import Rows
 from fanin.models.lut.network import ALL_ON, TableNetwork, Tables
 from fanin.models.lut.search.losses import CrossEntropy, Loss, SquaredError
@@ -14,6 +16,11 @@ from fanin.models.lut.search.losses import CrossEntropy, Loss, SquaredError
 # A regression table weighs 2**0 to 2**TOP_SHIFT steps.
 TOP_SHIFT = 8
 _PRIOR_WEIGHT = 1e-4
+_SHARPNESS = np.geomspace(0.3, 9.0, 25).tolist()
+# The targets and the weights of the rows.
+Aims: TypeAlias = tuple[Array, Array]
+# What the circuit's answer means, and what to multiply its sums by.
+Output: TypeAlias = tuple[Classes | Quantity, int]
 
 
 @dataclass(frozen=True)
@@ -50,22 +57,28 @@ class VoteObjective:
         return targets
 
     def loss(
-        self,
-        network: TableNetwork,
-        sums: Array,
-        targets: Array,
-        weight: Array,
-        sharpness: float,
-        settling: bool,
+        self, network: TableNetwork, sums: Array, aims: Aims, sharpness: float, settling: bool
     ) -> Loss:
         step = self.step(network, sharpness)
         if self.classes == 2:
             sums[0] = network.bias[0] + 0.5
         sums -= sums.max(axis=0)
         sums *= np.float32(step)
-        return CrossEntropy(
-            np.exp(np.maximum(sums, -50, out=sums), out=sums), targets, weight, step
-        )
+        return CrossEntropy(np.exp(np.maximum(sums, -50, out=sums), out=sums), *aims, step)
+
+    def held_out_losses(
+        self, network: TableNetwork, sums: Array, rows: Rows, sharpness: float
+    ) -> tuple[Array, float, Array]:
+        """Each row's cross-entropy at the best sharpness; that sharpness; and the predictions."""
+        leads = (sums - sums.max(axis=1, keepdims=True)).astype(np.float32)
+        own = leads[np.arange(len(rows)), rows.target]
+        steps = [self.temperature(network, each) for each in _SHARPNESS]
+        losses = [np.log(np.exp(step * leads).sum(axis=1)) - step * own for step in steps]
+        best = int(np.argmin([(rows.weight * loss).sum() for loss in losses]))
+        return losses[best], _SHARPNESS[best], sums
+
+    def output(self, examples: Examples, network: TableNetwork, sharpness: float) -> Output:
+        return Classes(examples.task.classes, self.temperature(network, sharpness)), 1
 
     def new_tables(self, network: TableNetwork, unit: int, have: int, want: int) -> Tables:
         """They alternate between off and on, so that on average they shift nothing."""
@@ -106,18 +119,26 @@ class SumObjective:
         return np.asarray(np.ldexp(rows.target, self.frac_bits))
 
     def loss(
-        self,
-        network: TableNetwork,
-        sums: Array,
-        targets: Array,
-        weight: Array,
-        sharpness: float,
-        settling: bool,
+        self, network: TableNetwork, sums: Array, aims: Aims, sharpness: float, settling: bool
     ) -> Loss:
+        targets, weight = aims
         residual = targets - sums[0]
         network.bias[0] = round(float(np.average(residual, weights=weight)))
         residual -= network.bias[0]
         return SquaredError(residual.astype(np.float32), weight, -1 if settling else TOP_SHIFT)
+
+    def held_out_losses(
+        self, network: TableNetwork, sums: Array, rows: Rows, sharpness: float
+    ) -> tuple[Array, float, Array]:
+        """Squared errors, as a share of the variance."""
+        targets = self.targets(rows)
+        losses = (sums[:, 0] - targets) ** 2 / (targets.var() + 1)
+        return losses, sharpness, np.ldexp(sums[:, 0], -self.frac_bits)
+
+    def output(self, examples: Examples, network: TableNetwork, sharpness: float) -> Output:
+        # Whole numbers are easier to wire than steps of 8, and low bits that are 0 cost nothing.
+        shift = max(-self.frac_bits, 0) if np.abs(examples.rows.target).max() < 2.0**50 else 0
+        return Quantity(self.frac_bits + shift), 1 << shift
 
     def new_tables(self, network: TableNetwork, unit: int, have: int, want: int) -> Tables:
         tables = Tables.blank(np.full(want - have, unit))

@@ -179,10 +179,8 @@ class Schedule:
             best = int(np.argmin([*errors[:-1], errors[-1] * _FOREST_HANDICAP]))
             if errors[best] > 1.1 * alone.mistakes:
                 return trainer
-            student, taught_rows = (
-                self._start(trainer.budget),
-                self._with_taught_rows(self.train, teachers[best]),
-            )
+            student = self._start(trainer.budget)
+            taught_rows = self._with_taught_rows(self.train, teachers[best])
             teachers.clear()
             self._explore(student, in_turn(taught_rows), rounds, advance)
         # If the two are too close to call, the teacher's own held-out score decides.
@@ -213,10 +211,8 @@ class Schedule:
             words, weight = copies.words_at(slice(None)), copies.weight
         else:
             origin = np.resize(self.rng.permutation(len(rows)), count)
-            words, weight = (
-                jitter(port, rows.words, origin, self.rng, self.workers),
-                rows.weight[origin],
-            )
+            words = jitter(port, rows.words, origin, self.rng, self.workers)
+            weight = rows.weight[origin]
         real = objective.targets(rows).T if objective.units > 1 else rows.target
         parts = (rows.words, words), (real, teacher(words)), (rows.weight, weight)
         return Rows(*map(np.concatenate, parts))

@@ -95,9 +95,9 @@ class Trainer:
         network.shared += pools(rows, candidates, chosen, wanted, fan_in, self._rng)
         places = max(len(network.shared), self._shared_aim * self.settings.refit_shared)
         # The old signals go first, so that two sets are never in memory.
-        self.__dict__.pop("_board", None)
+        self.__dict__.pop("_loaded", None)
         self._loaded = Signals.build(rows, candidates, chosen, places, self._workers)
-        self._targets, self._weight = self.problem.objective.targets(rows), rows.weight
+        self._aims = self.problem.objective.targets(rows), rows.weight
 
     def explore(self, resize: bool) -> None:
         """One pass in which the encoder may grow and shrink."""
@@ -196,7 +196,7 @@ class Trainer:
     def _loss(self, network: TableNetwork, settling: bool) -> Loss:
         """The loss on the loaded rows, worked out afresh."""
         self._loaded.run_shared(network.shared, self._workers)
-        sums = np.empty((len(network.bias), len(self._weight)), np.float32)
+        sums = np.empty((len(network.bias), len(self._aims[1])), np.float32)
 
         def add_up(unit: int) -> None:
             totals = np.zeros(sums.shape[1], np.int64)
@@ -205,7 +205,7 @@ class Trainer:
 
         self._workers.map(add_up, range(len(sums)))
         objective, sharpness = self.problem.objective, self.settings.sharpness
-        return objective.loss(network, sums, self._targets, self._weight, sharpness, settling)
+        return objective.loss(network, sums, self._aims, sharpness, settling)
 
 
 def _renumbered(network: TableNetwork, old: Array, new: Array) -> TableNetwork:

@@ -2,16 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from fanin._util.arrays import Array
 from fanin.circuit.evaluate import Evaluator
 from fanin.data.rows import Rows
 from fanin.models.lut.augmentation.teachers import mistakes
-from fanin.models.lut.objectives import SumObjective
 from fanin.models.lut.trainer import Trainer
-
-_SHARPNESS = np.geomspace(0.3, 9.0, 25)
 
 
 @dataclass(frozen=True)
@@ -33,20 +28,9 @@ class Validation:
 
 
 def validate(trainer: Trainer, rows: Rows) -> Validation:
-    """Cross-entropy at the best temperature, or squared error as a share of the variance."""
-    objective, sums = trainer.problem.objective, Evaluator(trainer.circuit()).sums(rows.words)
+    sums = Evaluator(trainer.circuit()).sums(rows.words)
+    losses, sharpness, predictions = trainer.problem.objective.held_out_losses(
+        trainer.network, sums, rows, trainer.settings.sharpness
+    )
     weight = rows.weight / rows.weight.mean()
-    if isinstance(objective, SumObjective):
-        targets = objective.targets(rows)
-        errors = weight * (sums[:, 0] - targets) ** 2 / (targets.var() + 1)
-        return Validation(
-            errors,
-            trainer.settings.sharpness,
-            mistakes(np.ldexp(sums[:, 0], -objective.frac_bits), rows),
-        )
-    leads = (sums - sums.max(axis=1, keepdims=True)).astype(np.float32)
-    own = leads[np.arange(len(rows)), rows.target]
-    steps = [objective.temperature(trainer.network, sharpness) for sharpness in _SHARPNESS.tolist()]
-    losses = [weight * (np.log(np.exp(step * leads).sum(axis=1)) - step * own) for step in steps]
-    best = int(np.argmin([loss.sum() for loss in losses]))
-    return Validation(losses[best], float(_SHARPNESS[best]), mistakes(sums, rows))
+    return Validation(weight * losses, sharpness, mistakes(predictions, rows))

@@ -23,10 +23,8 @@ from fanin.models.estimators import (
     Estimator,
 )
 from fanin.models.mlp import plots
-from fanin.models.mlp.fit import NetworkOptions, fit_network
+from fanin.models.mlp.fit import NetworkOptions, NetworkParameters, fit_network
 from fanin.models.mlp.hardware import to_hardware
-from fanin.models.mlp.learning.initialisers import Initialiser
-from fanin.models.mlp.learning.rules import Rule
 from fanin.models.mlp.model import NetworkModel, network_bytes
 from fanin.models.mlp.network import Layer
 from fanin.targets.families import choose_family
@@ -35,41 +33,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class _NetworkEstimator(Estimator):
+class _NetworkEstimator(NetworkParameters, Estimator):
     model_: NetworkModel
-
-    def __init__(
-        self,
-        hidden: Any = None,
-        *,
-        fan_in: int | None = None,
-        fan_out: int | None = None,
-        collection: bool = True,
-        wiring: str = "trees",
-        shared_levels: int = 1,
-        activation: str | None = None,
-        rule: Rule | str = "backprop",
-        init: Initialiser | str = "random",
-        epochs: int | None = None,
-        tolerance: float = 0.0,
-        weight_limit: float | None = None,
-        weight_bits: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.hidden = hidden
-        self.fan_in = fan_in
-        self.fan_out = fan_out
-        self.collection = collection
-        self.wiring = wiring
-        self.shared_levels = shared_levels
-        self.activation = activation
-        self.rule = rule
-        self.init = init
-        self.epochs = epochs
-        self.tolerance = tolerance
-        self.weight_limit = weight_limit
-        self.weight_bits = weight_bits
-        self.random_state = random_state
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -127,8 +92,7 @@ class _NetworkEstimator(Estimator):
         return self._run(X, lambda rows: self.model_.inputs(rows.values()))
 
     def _fit(self, X: Any, targets: Targets, validation: Any, groups: Any) -> Self:
-        wishes = self.get_params(deep=False)
-        options = NetworkOptions(seed=seed_from(wishes.pop("random_state")), **wishes)
+        options = NetworkOptions(seed=seed_from(self.random_state), **self.get_params(deep=False))
         examples, names = training_data(X, targets, None, groups, InputRows.values)
         scores: dict[int, float] = {}
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -37,11 +37,12 @@ _FEWEST_EPOCHS, _MOST_EPOCHS, _EPOCHS_BY_EPOCH = 5, 2000, 300
 _Arrays: TypeAlias = tuple[Array, Array, Array]
 
 
-@dataclass(frozen=True)
-class NetworkOptions:
-    """The parameters of `NetworkClassifier`, which describes them."""
+@dataclass(repr=False, eq=False)
+class NetworkParameters:
+    """Those of `NetworkClassifier`, which describes them. scikit-learn wants them unchecked."""
 
     hidden: Any = None
+    _: KW_ONLY
     fan_in: int | None = None
     fan_out: int | None = None
     collection: bool = True
@@ -54,6 +55,13 @@ class NetworkOptions:
     tolerance: float = 0.0
     weight_limit: float | None = None
     weight_bits: int | None = None
+    random_state: Any = None
+
+
+@dataclass
+class NetworkOptions(NetworkParameters):
+    """The same, checked."""
+
     seed: int = 0
 
     def __post_init__(self) -> None:
