@@ -6,6 +6,7 @@ import click
 from fanin.cli.console import showing_progress
 from fanin.cli.options import PATH, choice, verify_option
 from fanin.cli.repeats import Command
+from fanin.targets.families import FPGAS
 
 
 @click.command("build", cls=Command)
@@ -18,7 +19,7 @@ from fanin.cli.repeats import Command
     show_default=True,
     help="Winner-take-all with the check filter, or the thesis' design.",
 )
-@click.option("--family", type=choice("xc7", "ecp5", "ice40"), default="xc7", show_default=True)
+@click.option("--family", type=choice(*FPGAS), default="xc7", show_default=True)
 @click.option(
     "--threshold",
     type=int,

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from fanin.targets.families import FPGAS
+
 Kind = TypeVar("Kind")
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -60,7 +62,7 @@ jobs_option = click.option(
     help="Cores to use. The result does not depend on it. [default: all]",
 )
 family_option = click.option(
-    "--family", metavar="xc7|ecp5|ice40", help="The FPGA family. [default: xc7]"
+    "--family", metavar="|".join(FPGAS), help="The FPGA family. [default: xc7]"
 )
 bits_option = click.option(
     "--bits", type=int, default=8, show_default=True, help="Of each weight and hidden value."

@@ -11,32 +11,12 @@ from dataclasses import dataclass
 
 from fanin._util.errors import FaninError, listing
 from fanin.codegen.text import render
-from fanin.targets.families import Family
+from fanin.targets.cells import Area, YosysModule, bits_read
+from fanin.targets.families import ROUTED
+from fanin.targets.family import Family, FpgaPart
 from fanin.tools import programs
-from fanin.tools.cells import Area, Module, bits_read
 from fanin.tools.yosys import run_yosys
 
-
-@dataclass(frozen=True)
-class FpgaPart:
-    package: str
-    logic_cells: int
-    block_rams: int
-
-
-# For each family, its devices. A default is the first that has room.
-_DEVICES = {
-    "ecp5": {
-        "25k": FpgaPart("CABGA256", 24_288, 56),
-        "45k": FpgaPart("CABGA381", 43_848, 108),
-        "85k": FpgaPart("CABGA381", 83_640, 208),
-    },
-    "ice40": {
-        "hx8k": FpgaPart("ct256", 7_680, 32),
-        "hx1k": FpgaPart("tq144", 1_280, 16),
-        "up5k": FpgaPart("sg48", 5_280, 30),
-    },
-}
 # Above any result, so that the placer always works on the slowest path.
 _AIM_MHZ = 400
 # It ends in no suffix that a design's modules have.
@@ -58,26 +38,26 @@ class Router:
 
     @classmethod
     def find(cls, family: Family, device: str | None, nextpnr: str | None) -> "Router":
-        if family.name not in _DEVICES:
+        if not family.nextpnr:
             raise FaninError(
-                f"nextpnr routes {listing(_DEVICES)}, and this design is for {family.name}. "
+                f"nextpnr routes {listing(ROUTED)}, and this design is for {family.name}. "
                 "Build it with one of those as --family, or run its vivado.tcl in Vivado."
             )
-        devices = _DEVICES[family.name]
+        devices = family.devices
         if device is not None:
             if device.lower() not in devices:
                 raise FaninError(f"The device must be one of {listing(devices)}, not {device!r}.")
             devices = {device.lower(): devices[device.lower()]}
-        return cls(family, programs.find_either(f"nextpnr-{family.name}", nextpnr), devices)
+        return cls(family, programs.find_either(family.nextpnr, nextpnr), devices)
 
     def route(
-        self, rtl: Mapping[str, bytes], top: str, clock: str, module: Module, yosys: str | None
+        self, rtl: Mapping[str, bytes], top: str, clock: str, module: YosysModule, yosys: str | None
     ) -> tuple[Routing, bytes]:
         """The result and nextpnr's log. `module` is the netlist of `top` on its own."""
         harness = {"harness.v": _harness(top, clock, module).encode()}
         mapped = run_yosys({**rtl, **harness}, _HARNESS, self.family, yosys)
         device = self._device(mapped.area)
-        command = [self.program, f"--{device}", "--package", self.devices[device].package]
+        command = [self.program, *self.devices[device].options.split()]
         command += ["--json", "netlist.json", "--report", "report.json", "--seed", "1"]
         command += ["--freq", str(_AIM_MHZ), "--timing-allow-fail"]
         with programs.workspace({"netlist.json": mapped.files["netlist.json"]}) as scratch:
@@ -85,7 +65,7 @@ class Router:
             log = programs.run(command, scratch)
             clocks = json.loads((scratch / "report.json").read_bytes())["fmax"]
         mhz = round(min(result["achieved"] for result in clocks.values()), 1)
-        tool = f"nextpnr-{self.family.name} {version[0] if version else ''}".strip()
+        tool = f"{self.family.nextpnr} {version[0] if version else ''}".strip()
         return Routing(tool, device, mhz), log.encode()
 
     def _device(self, area: Area) -> str:
@@ -111,7 +91,7 @@ class Router:
         return roomy[0] if roomy else largest
 
 
-def _harness(top: str, clock: str, module: Module) -> str:
+def _harness(top: str, clock: str, module: YosysModule) -> str:
     read, fed, caught = bits_read(module), 0, 0
     connections = {}
     for name, port in module["ports"].items():

@@ -4,23 +4,23 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from fanin.targets.cells import Area, YosysModule, count_area
 from fanin.targets.families import Family
 from fanin.tools import programs
-from fanin.tools.cells import Area, Module, count_area
 
 
 @dataclass(frozen=True)
 class Mapped:
     tool: str
     family: Family
-    module: Module
+    module: YosysModule
     # yosys.log; netlist.v in the family's cells; netlist.json for nextpnr; and, if it was asked
     # for, expanded.v, in which Yosys' model of each cell has taken its place.
     files: dict[str, bytes]
 
     @property
     def area(self) -> Area:
-        return count_area(self.module, self.family.block_ram)
+        return count_area(self.module, self.family.cell_types, self.family.block_ram)
 
 
 def run_yosys(

@@ -14,9 +14,8 @@ from fanin.memory.coprocessor.report import CoprocessorReport, RecallRate, Recal
 from fanin.memory.coprocessor.testbench import DEFAULT_PROBES, checking_probes, make_bench
 from fanin.memory.diluted import DilutedMemory
 from fanin.memory.trials import Damage, share_right, stored_words, threshold_for
-from fanin.targets.families import ECP5, ICE40, XC7
+from fanin.targets.families import FPGAS
 
-_FAMILIES = [family.name for family in (XC7, ECP5, ICE40)]
 _TRIALS = 500
 
 
@@ -30,8 +29,8 @@ def write_coprocessor(
 ) -> CoprocessorReport:
     """Write the folder, and return its report. By default ThOFF suits half-erased probes."""
     check_prefix(name)
-    if family.lower() not in _FAMILIES:
-        raise FaninError(f"family must be one of {listing(_FAMILIES)}, not {family!r}.")
+    if family.lower() not in FPGAS:
+        raise FaninError(f"family must be one of {listing(FPGAS)}, not {family!r}.")
     if threshold is not None and engine != "threshold":
         raise FaninError("Only the threshold engine has a threshold. Add --engine threshold.")
     core = Core.of(memory, engine, threshold or 0, f"{name}_memory")
