@@ -39,7 +39,7 @@ def test_export_with_no_options_gives_what_build_gave(built, tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("fanin_top.v", "assign out_scores = {", "assign out_scores = 1'b1 ^ {"),
+        ("fanin_top_argmax.v", " out_scores = ", " out_scores = 1'b1 ^ "),
         ("fanin_top_axis.v", ".in_data(", ".in_data(~"),
     ],
 )

@@ -115,7 +115,7 @@ def design_of(columns=3, classes=3, levels=2, scores=False, beat_width=8):
     pipeline = place_registers(netlist, levels, scores)
     core = Interface.of(circuit, "real_top", pipeline.latency, pipeline.sums_stage, scores)
     stream = AxiStream(core, beat_width)
-    rtl = write_verilog(netlist, pipeline, core.top, [], scores) | stream.verilog()
+    rtl = write_verilog(pipeline, core) | stream.verilog()
     bench = make_stream_bench(stream, circuit, random_words(circuit, 300))
     return stream, {name: text.encode() for name, text in rtl.items()}, bench
 

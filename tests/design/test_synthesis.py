@@ -5,6 +5,7 @@ import pytest
 from support import need, refusal, run_ok
 
 from fanin import synthesise
+from fanin.codegen.interface import Interface
 from fanin.codegen.verilog.writer import write_verilog
 from fanin.design import checks
 from fanin.mapping.counter_plan import adders, slots
@@ -51,8 +52,8 @@ def test_a_netlist_that_differs_from_the_model_fails(build, monkeypatch):
     assert synthesise(design).netlist_check
 
     def faulty(rtl, *arguments, **options):
-        layer = rtl["fanin_top_tables0.v"].replace(b".entries(", b".entries(~", 1)
-        return run_yosys(rtl | {"fanin_top_tables0.v": layer}, *arguments, **options)
+        layer = rtl["fanin_top_tables.v"].replace(b".ENTRIES(", b".ENTRIES(~", 1)
+        return run_yosys(rtl | {"fanin_top_tables.v": layer}, *arguments, **options)
 
     monkeypatch.setattr(checks, "run_yosys", faulty)
     assert "netlist" in (message := refusal("synth", design)) and "does not match" in message
@@ -68,7 +69,9 @@ def test_every_adder_is_one_lut_a_position(family, yosys):
         inputs = range(FIRST_INPUT, FIRST_INPUT + len(slots(groups, width)))
         netlist.answer += netlist.adder(groups, inputs, width)
     netlist.sums = [netlist.answer]
-    rtl = write_verilog(netlist, place_registers(netlist, 2), "t")
+    width = len(netlist.answer)
+    core = Interface("t", 40, width, 1, 0, 0, width, False, False)
+    rtl = write_verilog(place_registers(netlist, 2), core)
     area = run_yosys({name: text.encode() for name, text in rtl.items()}, "t", family, yosys).area
     assert area.luts == netlist.area > 0
     luts = sum(count for cell, count in area.cells.items() if "LUT" in cell)

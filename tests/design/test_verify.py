@@ -31,7 +31,7 @@ def test_a_sound_design_passes_and_lints(design, plants_csv):
 def test_verilator_passes_it_too_and_catches_a_fault(design):
     need("verilator", "make", "g++")
     assert "Verilator" in verify(design, simulator="verilator").simulator
-    plant(design / "rtl/fanin_top.v", r"assign out_data  = ", "assign out_data = ~")
+    plant(design / "rtl/fanin_top_argmax.v", r"out_data = ", "out_data = ~")
     with pytest.raises(FaninError, match="does not match"):
         verify(design, simulator="verilator")
 
@@ -39,12 +39,17 @@ def test_verilator_passes_it_too_and_catches_a_fault(design):
 @pytest.mark.parametrize(
     ("file", "pattern", "replacement"),
     [
-        ("fanin_top_tables0.v", r"\.entries\(", ".entries(~"),
-        ("fanin_top.v", r"if \(rst\)", "if (rst && valid_s[1] !== 1'b1)"),
-        ("fanin_top.v", r"\{valid_s, in_valid\}", "{valid_s, 1'b1}"),
+        ("fanin_top_tables.v", r"\.ENTRIES\(", ".ENTRIES(~"),
+        ("fanin_top.v", r"if \(rst\)", "if (rst && valid[0] !== 1'b1)"),
+        ("fanin_top.v", r", in_valid\}", ", 1'b1}"),
         ("fanin_top.v", r"out_valid = valid\[\d+\]", "out_valid = 1'b0"),
-        ("fanin_top.v", r"out_data  = \{.*\}", "out_data = 2'bxx"),
-        ("fanin_top.v", r"sum1 = \{", "sum1 = 1'b1 ^ {"),
+        ("fanin_top_argmax.v", r"out_data = [^;]*", "out_data = 2'bxx"),
+        # The argmax still gets the right sum, so no answer changes.
+        (
+            "fanin_top.v",
+            r"(?s)(  fanin_top_counters .*?)\.sum1\(sum1\)(.*?)\.sum1\(sum1\)",
+            r"wire [31:0] right; assign sum1 = right ^ 1'b1;\n\1.sum1(right)\2.sum1(right)",
+        ),
         ("fanin_top.v", r"endmodule", "initial #20 $finish;\nendmodule"),
     ],
     ids=["table", "reset", "gaps", "silence", "unknown", "sum only", "early end"],

@@ -14,13 +14,13 @@ def comment(text: object) -> str:
     return re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", str(text))
 
 
-def wrapped(items: Iterable[str], indent: int = 4) -> str:
-    """A comma-separated list on indented lines. No item may hold a space."""
+def wrapped(items: Iterable[str], indent: int = 4, start: str = "") -> str:
+    """A comma-separated list on indented lines, the first of which may have its own `start`."""
     margin = " " * indent
     return textwrap.fill(
         ", ".join(items),
         100,
-        initial_indent=margin,
+        initial_indent=start or margin,
         subsequent_indent=margin,
         break_long_words=False,
     )

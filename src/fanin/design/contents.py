@@ -63,7 +63,7 @@ def make_design(
         report.scores = ScoreWords(
             count=core.score_count, width=core.score_width, signed=core.signed_scores
         )
-    rtl = write_verilog(netlist, pipeline, top, _port_comment(report), style.scores)
+    rtl = write_verilog(pipeline, core, _port_comment(report))
     rtl |= named_ports.verilog()
     if style.axi or style.axi_width:
         stream = AxiStream(core, style.axi_width and int(style.axi_width))

@@ -4,17 +4,17 @@ from collections import defaultdict
 from dataclasses import replace
 
 from fanin.mapping import truth
-from fanin.mapping.netlist import Adder, Cell, Lut, Net, Netlist, pin_tables
+from fanin.mapping.netlist import Adder, Cell, FlipFlop, Lut, Net, Netlist, cone, pin_tables
 
 
 def merge_luts(netlist: Netlist) -> Netlist:
     """An equivalent netlist that is no larger, and has no cell that nothing reads."""
-    cells = _live(netlist, netlist.cells)
+    visible = _visible(netlist)
+    cells = cone(netlist.cells, visible)
     readers: dict[Net, set[int]] = defaultdict(set)
     for index, cell in enumerate(cells):
         for net in cell.inputs:
             readers[net].add(index)
-    visible = _visible(netlist)
     for index in range(len(cells)):
         lut = cells[index]
         if not isinstance(lut, Lut) or lut.outputs[0] in visible:
@@ -25,9 +25,9 @@ def merge_luts(netlist: Netlist) -> Netlist:
         if len(luts) == len(hosts) and all(count <= netlist.fan_in for count in pins):
             for i, host in luts.items():
                 cells[i] = _absorb(host, lut)
-    rebuilt = _rebuild(netlist, _live(netlist, cells))
+    rebuilt = _rebuild(netlist, cone(cells, visible))
     # Folding can show that a pin was idle, and so strand its driver.
-    rebuilt.cells = _live(rebuilt, rebuilt.cells)
+    rebuilt.cells = cone(rebuilt.cells, _visible(rebuilt))
     return rebuilt
 
 
@@ -42,15 +42,6 @@ def _visible(netlist: Netlist) -> set[Net]:
     return {net for word in (*netlist.sums, netlist.answer) for net in word}
 
 
-def _live(netlist: Netlist, cells: list[Cell]) -> list[Cell]:
-    needed, live = _visible(netlist), []
-    for cell in reversed(cells):
-        if not needed.isdisjoint(cell.outputs):
-            needed.update(cell.inputs)
-            live.append(cell)
-    return live[::-1]
-
-
 def _rebuild(old: Netlist, cells: list[Cell]) -> Netlist:
     new = Netlist(old.fan_in, old.input_width)
     moved: dict[Net, Net] = {}
@@ -59,6 +50,8 @@ def _rebuild(old: Netlist, cells: list[Cell]) -> Netlist:
         inputs = [moved.get(net, net) for net in cell.inputs]
         if isinstance(cell, Adder):
             outputs = new.adder(cell.groups, inputs, len(cell.outputs))
+        elif isinstance(cell, FlipFlop):
+            outputs = [new.flip_flop(*inputs)]
         else:
             outputs = [new.table(inputs, cell.entries)]
         moved.update(zip(cell.outputs, outputs, strict=True))

@@ -1,4 +1,4 @@
-"""The Netlist: look-up tables and carry adders, each of a known area."""
+"""The Netlist: look-up tables, carry adders and flip-flops, each of a known area."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -59,7 +59,27 @@ class Adder:
         return len(self.outputs)
 
 
-Cell: TypeAlias = Lut | Adder
+@dataclass(frozen=True)
+class FlipFlop:
+    """`inputs` are the data and the enable. It has no reset, so it is unknown until enabled."""
+
+    inputs: tuple[Net, ...]
+    outputs: tuple[Net]
+    part: str
+    area = 0
+
+
+Cell: TypeAlias = Lut | Adder | FlipFlop
+
+
+def cone(cells: Sequence[Cell], nets: Iterable[Net]) -> list[Cell]:
+    """The cells that `nets` depend on, in their order."""
+    needed, found = set(nets), []
+    for cell in reversed(cells):
+        if not needed.isdisjoint(cell.outputs):
+            needed.update(cell.inputs)
+            found.append(cell)
+    return found[::-1]
 
 
 def area_by_part(cells: Iterable[Cell]) -> dict[str, int]:
@@ -115,6 +135,11 @@ class Netlist:
         outputs = self._new_nets(width)
         self.cells.append(Adder(tuple(inputs), outputs, self.part, groups))
         return outputs
+
+    def flip_flop(self, data: Net, enable: Net = ONE) -> Net:
+        (output,) = self._new_nets(1)
+        self.cells.append(FlipFlop((data, enable), (output,), self.part))
+        return output
 
     def _split(self, nets: list[Net], entries: int) -> Net:
         """Choose, by the top pin, between the two halves of a table too wide for one LUT."""
