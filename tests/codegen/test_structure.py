@@ -92,13 +92,13 @@ def test_only_bits_that_nothing_reads_are_called_unused():
     netlist = Netlist(6, 8)
     netlist.answer = [netlist.gate(xor, B, D)]
     netlist.sums = [netlist.answer]
-    unused = re.findall(r"unused = .*\n +(.*)", verilog(netlist, 1)[0]["t_encoder.v"])
+    unused = re.findall(r"unused = .*\n +(.*)", verilog(netlist, 1)[0]["t_inputs.v"])
     assert unused == ["in_data[7:4], in_data[2], in_data[0]"]
 
 
-def test_a_design_is_six_files_and_its_top_fits_a_screen(built):
+def test_a_design_is_a_file_a_part_and_its_top_fits_a_screen(built):
     files = {path.stem: path.read_text() for path in built.glob("rtl/*.v")}
-    parts = ["encoder", "tables", "counters", "argmax"]
+    parts = ["inputs", "encoder", "tables", "counters", "argmax"]
     others = ["cells", "ports", "ports_saturate"]
     assert set(files) == {"fanin_top", *(f"fanin_top_{name}" for name in parts + others)}
     body = files["fanin_top"].split("\n);\n")[1]

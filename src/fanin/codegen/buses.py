@@ -9,9 +9,11 @@ from fanin.codegen.structure import Bus, Constant, Signal, Slice
 from fanin.mapping.netlist import FIRST_INPUT, ONE, PARTS, Adder, Cell, FlipFlop, Lut, Net, Netlist
 from fanin.mapping.pipeline import Pipeline
 
+# `inputs` has no cells: it only picks bits from in_data.
+MODULES = ("inputs", *PARTS)
 # For each part, what its own buses are called, and those that it hands on.
 _INNER = dict(zip(PARTS, ("tests", "votes", "count", "matches"), strict=True))
-_OUTER = dict(zip(PARTS, ("features", "votes", "counts", "winners"), strict=True))
+_OUTER = dict(zip(MODULES, ("bits", "features", "votes", "counts", "winners"), strict=True))
 # For each kind of cell, its name and the most that share a bus. Icarus takes time that grows as
 # the square of a bus's width if its bits change one by one.
 _KINDS = {Lut: ("luts", 8), Adder: ("add", 1), FlipFlop: ("reg", 64)}
@@ -42,7 +44,7 @@ class Buses:
         self.banks: list[Bank] = []
         self._owners: dict[Net, str] = {}
         self._signals: dict[tuple[str, Net], Slice] = {}
-        self._name(PARTS[0], range(FIRST_INPUT, FIRST_INPUT + in_data.width), in_data)
+        self._name("inputs", range(FIRST_INPUT, FIRST_INPUT + in_data.width), in_data)
         feeds = _sums_fed(pipeline.netlist)
         self._gather(pipeline, feeds)
         cells = pipeline.netlist.cells
@@ -92,7 +94,7 @@ class Buses:
                     crossing[stage, laps[net], self._owners[net], reader].add(net)
         links = []
         for (stage, lap, source, reader), members in sorted(crossing.items()):
-            skips = PARTS.index(reader) != PARTS.index(source) + 1
+            skips = MODULES.index(reader) != MODULES.index(source) + 1
             name = _OUTER[source] + f"_to_{reader}" * skips
             name += f"_stage{stage}" + f"_lap{lap}" * bool(lap)
             bus = Bus(name, len(members), meaning=f"From the {source} to the {reader}")

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from fanin.codegen.buses import Bank, Buses, Link
+from fanin.codegen.buses import MODULES, Bank, Buses, Link
 from fanin.codegen.interface import Interface
 from fanin.codegen.structure import Assignment, Bus, Constant, Instance, Module, Slice
 from fanin.mapping.netlist import ONE, PARTS, Adder, FlipFlop, Lut, count_bit, group_width
 from fanin.mapping.pipeline import Pipeline
 
+# The other ports stay vectors even at one bit wide.
+_SCALARS = ("clk", "rst", "in_valid", "out_valid")
 _PURPOSES = {
+    "inputs": "Only wires: the bits of in_data that the design reads.",
     "encoder": "The encoder: tests of the input words, and shared tables that combine them.",
     "tables": "The tables. Those on the buses votesN add to sum N.",
     "counters": "The counters, which add up the votes. The buses countN lead to sum N.",
@@ -20,8 +23,7 @@ def modules(pipeline: Pipeline, core: Interface, description: Sequence[str]) -> 
     """The top module, and then its parts. They instantiate LUTs and adders."""
     netlist = pipeline.netlist
     ports = {
-        pin.name: Bus(**vars(pin), scalar=pin.name in ("clk", "rst", "in_valid", "out_valid"))
-        for pin in core.pins
+        p.name: Bus(p.name, p.width, p.direction, p.meaning, p.name in _SCALARS) for p in core.pins
     }
     meaning = f"Complete in stage {core.sums_stage}"
     words = [
@@ -32,7 +34,8 @@ def modules(pipeline: Pipeline, core: Interface, description: Sequence[str]) -> 
     outputs = {"out_data": netlist.answer, "out_scores": pipeline.scores}
     words += [Link(ports[name], last, nets, core.latency) for name, nets in outputs.items() if nets]
     buses = Buses(pipeline, ports["in_data"], words)
-    parts = {part: Module(f"{core.top}_{part}", [_PURPOSES[part]], kept=True) for part in PARTS}
+    # `inputs` is not kept, so that synthesis can drop whatever drives the unread bits.
+    parts = {m: Module(f"{core.top}_{m}", [_PURPOSES[m]], kept=m in PARTS) for m in MODULES}
     for bank in buses.banks:
         _add_bank(parts[bank.cells[0].part], bank, buses, pipeline, core.top, ports["clk"])
     links = [*buses.links, *words]
@@ -60,11 +63,9 @@ def adder_tables(adder: Adder) -> Iterator[tuple[Constant, Slice]]:
     """For each position of an adder, the table that gives its bit of `counts`, and its address."""
     grouped, low = Bus("grouped", len(adder.inputs) - len(adder.outputs)), 0
     for group in adder.groups:
+        address = Slice(grouped, low, sum(group))
         for place in range(group_width(group)):
-            yield (
-                Constant(count_bit(group, place), 1 << sum(group)),
-                Slice(grouped, low, sum(group)),
-            )
+            yield Constant(count_bit(group, place), 1 << address.width), address
         low += sum(group)
 
 
