@@ -43,10 +43,10 @@ class _Mapper:
     def __init__(self, circuit: Circuit, family: Family, input_names: Sequence[str]) -> None:
         self.netlist = Netlist(family.fan_in, circuit.input_width)
         self.words: dict[int, Sequence[Net]] = {}
-        # Each table that one of the circuit's sums reads, and that sum's number.
+        # Each table that one of the circuit's sums reads.
         self.voters = {
-            source: unit
-            for unit, index in enumerate(circuit.sums)
+            source
+            for index in circuit.sums
             if isinstance(total := circuit.nodes[index], graph.Sum)
             for source in total.sources
             if isinstance(circuit.nodes[source], graph.Table)
@@ -59,7 +59,7 @@ class _Mapper:
         node = self._circuit.nodes[index]
         self.netlist.part = self._part(index, node)
         self.words[index] = self._lower(index, node)
-        if note := self._note(index, node):
+        if note := self._note(node):
             self.netlist.notes.setdefault(self.words[index][0], note)
 
     def word(self, index: int, width: int) -> list[Net]:
@@ -112,10 +112,10 @@ class _Mapper:
         tabular = index in self.voters or isinstance(node, graph.Rescale | graph.Lookup)
         return "tables" if tabular else "encoder"
 
-    def _note(self, index: int, node: graph.Node) -> str:
+    def _note(self, node: graph.Node) -> str:
         match node:
             case graph.AtLeast(source, constant) if source < len(self._names):
                 return f"word of {self._names[source]} >= {constant}"
             case graph.OneOf(source, values) if source < len(self._names):
                 return f"word of {self._names[source]} in {list(values)}"[:200]
-        return f"adds to sum {self.voters[index]}" if index in self.voters else ""
+        return ""

@@ -6,7 +6,7 @@ from fanin.targets.family import Family
 PLAIN = {
     fan_in: Family(
         f"lut{fan_in}",
-        f"{fan_in}-input tables",
+        f"any target with {fan_in}-input LUTs",
         fan_in,
         synthesis=f"synth -flatten -lut {fan_in}",
         cell_models="+/simlib.v",

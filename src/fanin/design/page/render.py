@@ -8,6 +8,7 @@ import jinja2
 from fanin.design.page import layout, pictures
 from fanin.design.report import ModelReport
 from fanin.design.summary import describe_conversion, describe_held_out
+from fanin.targets.families import family_named
 
 _LONGEST_NAME = 60
 
@@ -51,7 +52,7 @@ def _environment() -> jinja2.Environment:
         "count": _count,
         "percent": lambda share, places=2: f"{share:.{places}%}",
     }
-    environment.globals |= {"layout": layout, "pictures": pictures}
+    environment.globals |= {"layout": layout, "pictures": pictures, "family_named": family_named}
     environment.globals["describe_conversion"] = describe_conversion
     environment.globals["describe_held_out"] = describe_held_out
     return environment
