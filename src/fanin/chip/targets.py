@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin.data.frames import as_pandas, from_frame
+from fanin.data.metrics import r_squared
 
 # Values outside 0..1 are brought into this part of it, where a logistic unit still responds.
 _LOW, _HIGH = 0.1, 0.9
@@ -63,6 +65,10 @@ class TuningTargets:
         targets = (y == classes)[:, -outputs:].astype(float)
         return cls(x, targets, classes, np.zeros(outputs), np.ones(outputs), names)
 
+    @cached_property
+    def variance(self) -> float:
+        return float(self.targets.var(axis=0).mean())
+
     def answers(self, outputs: Array) -> Array:
         """The labels or values that (rows, outputs) stand for."""
         if self.classes is not None:
@@ -74,7 +80,7 @@ class TuningTargets:
         """Accuracy, or R squared, of outputs for these rows."""
         if self.classes is not None:
             return float(np.mean(_picked(outputs) == _picked(self.targets[rows])))
-        return 1 - self.loss(outputs, rows) / (float(self.targets.var(axis=0).mean()) or 1.0)
+        return r_squared(self.loss(outputs, rows), self.variance)
 
     def loss(self, outputs: Array, rows: Array | slice) -> float:
         return float(np.mean((outputs - self.targets[rows]) ** 2))

@@ -51,7 +51,7 @@ class Twin:
         # A layer's steps are shorter where its inputs vary more.
         spreads = [task.x[:2000].var(axis=0).sum(), *(0.15 * size for size in layout.shape[1:-1])]
         self._scales = np.minimum(2 / np.sqrt(np.add(spreads, 1e-12)), 2)
-        self._targets, self._variance = task.targets, float(task.targets.var(axis=0).mean())
+        self._targets = task.targets
         if task.classes is not None:
             low = _SMOOTHING / max(task.targets.shape[1] - 1, 1)
             self._targets = low + (1 - _SMOOTHING - low) * task.targets
@@ -71,7 +71,7 @@ class Twin:
     def explains(self, measured: Round) -> float:
         """The share of the replies' variance, or of the targets' if the chip hardly varies."""
         misses = self.outputs(measured.weights, measured.rows) - measured.replies
-        spread = max(measured.replies.var(axis=0).mean(), self._variance / 2)
+        spread = max(measured.replies.var(axis=0).mean(), self.task.variance / 2)
         return float(1 - np.mean(misses**2) / (spread + 1e-4))
 
     def pretrain(self) -> Array:
