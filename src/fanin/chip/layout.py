@@ -12,7 +12,7 @@ from fanin._util import limits
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin.models.mlp.learning.kernels import PackedNetwork
-from fanin.models.mlp.learning.packing import pack
+from fanin.models.mlp.learning.packing import by_layer, flatten, pack
 from fanin.models.mlp.learning.rules import Precision
 from fanin.models.mlp.network import Layer, Network
 
@@ -40,28 +40,26 @@ class Layout:
         return float(self.precision.limit or 0)
 
     @cached_property
-    def parts(self) -> list[tuple[slice, int]]:
-        """Each layer's weights, and its units."""
-        ends = np.cumsum([0, *((a + 1) * b for a, b in pairwise(self.shape))]).tolist()
-        return [(slice(*span), n) for span, n in zip(pairwise(ends), self.shape[1:], strict=True)]
+    def shapes(self) -> list[tuple[int, int]]:
+        """Of each layer's weights: (outputs, inputs + 1), bias last."""
+        return [(units, inputs + 1) for inputs, units in pairwise(self.shape)]
 
     @property
     def size(self) -> int:
-        return sum((a + 1) * b for a, b in pairwise(self.shape))
+        return sum(units * pins for units, pins in self.shapes)
 
     def split(self, flat: Array) -> list[Array]:
-        """Views of (outputs, inputs + 1), bias last."""
-        return [flat[part].reshape(-1, units).T for part, units in self.parts]
+        return by_layer(flat, self.shapes)
 
     def join(self, weights: Sequence[Any]) -> Array:
-        shapes = [(b, a + 1) for a, b in pairwise(self.shape)]
+        shapes = self.shapes
         try:
             arrays = [np.asarray(own, float) for own in weights]
         except (TypeError, ValueError):
             arrays = []
         if [own.shape for own in arrays] != shapes or not all(np.isfinite(a).all() for a in arrays):
             raise FaninError(f"start must be finite arrays of the shapes {shapes}, bias last.")
-        return np.concatenate([own.T.ravel() for own in arrays])
+        return flatten(arrays)
 
     def on_grid(self, flat: Array) -> Array:
         grid = self.precision.grid

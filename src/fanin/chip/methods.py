@@ -162,7 +162,7 @@ def bias_perturbation(walk: Walk, rate: float) -> None:
     """
     driver, layout, probe = walk.driver, walk.driver.layout, _single_probe(walk)
     outputs, edges = layout.shape[-1], np.cumsum([0, *layout.shape])
-    biases = [i for part, units in layout.parts[:-1] for i in range(part.stop - units, part.stop)]
+    biases = [i for own in layout.split(np.arange(layout.size))[:-1] for i in own[:, -1].tolist()]
     reads = hasattr(driver.device, "read_hidden") and bool(biases)
     rate /= _input_power(walk)
     for row in walk.rows(len(biases) + 1):

@@ -57,7 +57,7 @@ def slopes(network, x):
     ]
     pushes = 1e-6 * np.diag(flat(network.with_layers(marked)))
     outputs = [
-        [with_weights(network, net, net.weights + s * p).outputs(x) for p in pushes]
+        [with_weights(network, net.weights + s * p).outputs(x) for p in pushes]
         for s in (1, -1)
     ]
     return np.moveaxis(np.subtract(*outputs) / 2e-6, 0, -1)
@@ -112,7 +112,7 @@ def test_lgbp_measures_again_after_each_weight():
         for index in first + np.arange((pins + 1) * units).reshape(-1, units).T.ravel():
             s, errors = slopes(moved, x)[0, :, index], targets[0] - moved.outputs(x)[0]
             net.weights[index] += 0.2 * (errors * s / (s**2 + 0.1)).sum()
-            moved = with_weights(network, net, net.weights)
+            moved = with_weights(network, net.weights)
     assert np.allclose(change(network, x, targets, LGBP()), net.weights - flat(network), atol=1e-8)
 
 

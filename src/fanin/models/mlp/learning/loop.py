@@ -134,7 +134,7 @@ def _run(
         )
         done += ran
         if watch and state != kernels.DIVERGED:
-            watch(done, lambda: with_weights(lesson.network, net, net.weights))
+            watch(done, lambda: with_weights(lesson.network, net.weights))
     if settings.pocket:
         net.weights[:] = memory.pocket
     # Outputs that are bounded cannot run away, but linear ones can while the weights stay finite.
@@ -144,7 +144,7 @@ def _run(
             f"{type(lesson.rule).__name__} diverged by epoch {done:,} at rate {rate:.3g}. "
             f"Give it {remedy}."
         )
-    network = with_weights(lesson.network, net, net.weights)
+    network = with_weights(lesson.network, net.weights)
     return Run(network, losses[:done].copy(), state == kernels.CONVERGED, rate)
 
 

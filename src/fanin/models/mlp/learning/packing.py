@@ -1,6 +1,6 @@
 """A Network in the flat form that the kernels take, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +23,7 @@ def pack(network: Network) -> PackedNetwork:
             *(list(ACTIVATIONS).index(layer.activation), layer.gain, not layer.collects),
         )
         starts.append(firsts[depth] + layer.sources[::run].ravel())
-        weights.append(np.concatenate([layer.weights.T.ravel(), layer.bias]))
+        weights.append(flatten([np.column_stack([layer.weights, layer.bias])]))
     values, sums, errors = np.zeros((3, firsts[-1]))
     flat = layers.view(LAYER, np.ndarray)
     live = np.zeros(network.fan_in, np.int64)
@@ -41,17 +41,26 @@ def _blocks(sources: Array) -> tuple[int, int]:
     return (runs[0], 1) if runs[0] > runs[1] else (runs[1], 0)
 
 
-def by_layer(net: PackedNetwork, flat: Array) -> Iterator[Array]:
-    """Views of one number for each weight: (units, fan-in + 1) for each layer, bias last."""
-    for start, pins, units in net.layers[["weights", "fan_in", "units"]].tolist():
-        yield flat[start : start + (pins + 1) * units].reshape(-1, units).T
+def flatten(matrices: Iterable[Array]) -> Array:
+    """From (units, fan-in + 1) for each layer, bias last."""
+    return np.concatenate([own.T.ravel() for own in matrices])
 
 
-def with_weights(network: Network, net: PackedNetwork, flat: Array) -> Network:
+def by_layer(flat: Array, shapes: Sequence[tuple[int, int]]) -> list[Array]:
+    """The reverse of `flatten`, as views of these shapes."""
+    views, end = [], 0
+    for units, pins in shapes:
+        start, end = end, end + units * pins
+        views.append(flat[start:end].reshape(pins, units).T)
+    return views
+
+
+def with_weights(network: Network, flat: Array) -> Network:
+    shapes = [(layer.units, layer.fan_in + 1) for layer in network.layers]
     return network.with_layers(
         [
             replace(layer, weights=own[:, :-1].copy(), bias=own[:, -1].copy())
-            for layer, own in zip(network.layers, by_layer(net, flat), strict=True)
+            for layer, own in zip(network.layers, by_layer(flat, shapes), strict=True)
         ]
     )
 
