@@ -19,7 +19,7 @@ from fanin.chip.layout import Layout
 from fanin.chip.methods import METHODS
 from fanin.chip.polarity import find_inverted, polarity_cost
 from fanin.chip.targets import TuningTargets
-from fanin.chip.twin import Round, Twin
+from fanin.chip.twin import Measurement, Twin
 
 PIXELS, DIGITS = load_digits(return_X_y=True)
 X, X_TEST, Y, Y_TEST = train_test_split(PIXELS / 16, DIGITS, random_state=0)
@@ -143,9 +143,9 @@ def test_a_chip_that_no_twin_predicts_is_perturbed_instead():
 def test_inverted_units_are_found_from_the_outputs():
     chip, rng = SimulatedChip((64, 12, 14, 10), "mild", inverted=0.5), np.random.default_rng(0)
     layout = Layout.of(chip)
-    bench = Driver(chip, layout, TuningTargets.of(X, Y, chip.shape, None), polarity_cost(layout))
+    driver = Driver(chip, layout, TuningTargets.of(X, Y, chip.shape, None), polarity_cost(layout))
     truth = np.concatenate([layer.inverted for layer in chip._layers])
-    assert np.array_equal(find_inverted(bench, rng), truth) and bench.left == 0
+    assert np.array_equal(find_inverted(driver, rng), truth) and driver.left == 0
 
 
 def test_the_twin_starts_nominal_and_learns_its_chip():
@@ -156,11 +156,11 @@ def test_the_twin_starts_nominal_and_learns_its_chip():
     for device in (chip, ideal):
         device.write(layout.split(weights))
     assert np.abs(twin.outputs(weights, rows) - ideal.forward(X[rows])).mean() < 0.01
-    seen, unseen = (Round(weights, own, chip.forward(X[own])) for own in np.split(rows, 2))
-    before = twin.explains(unseen)
-    twin.rounds.append(seen)
+    seen, unseen = (Measurement(weights, own, chip.forward(X[own])) for own in np.split(rows, 2))
+    before = twin.r_squared(unseen)
+    twin.measurements.append(seen)
     twin.fit(300)
-    assert before < 0.8 and twin.explains(unseen) > 0.95
+    assert before < 0.8 and twin.r_squared(unseen) > 0.95
 
 
 def fail(error):

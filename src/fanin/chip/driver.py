@@ -65,18 +65,14 @@ class Driver:
             self._call("write", [own.copy() for own in self.layout.split(self._wanted)])
             self._written = True
 
-    def measure(self, weights: Array, rows: Array, logged: bool = True) -> Array:
-        """The chip's (rows, outputs) for these rows of the task."""
-        return self._ask(weights, rows, logged, self.layout.shape[-1])
-
-    def measure_all_units(self, weights: Array, rows: Array) -> Array:
-        """Likewise, with the hidden units before the outputs."""
-        return self._ask(weights, rows, True, sum(self.layout.shape[1:]))
-
-    def _ask(self, weights: Array, rows: Array, logged: bool, width: int) -> Array:
+    def measure(
+        self, weights: Array, rows: Array, logged: bool = True, hidden: bool = False
+    ) -> Array:
+        """The chip's (rows, outputs) for these rows of the task, after any `hidden` units."""
         assert 0 < len(rows) <= self.left
         self.load(weights)
         outputs, question, reply = self.layout.shape[-1], 0, None
+        width = sum(self.layout.shape[1:]) if hidden else outputs
         if self.journal:
             question = zlib.crc32(rows.tobytes(), self._digest)
             reply = self.journal.replay(question)

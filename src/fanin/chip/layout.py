@@ -68,6 +68,10 @@ class Layout:
             np.minimum(np.maximum(np.rint(flat / grid) * grid, -self.limit), self.limit)
         )
 
+    def push(self, share: float) -> float:
+        """About this share of the limit, in whole steps of the grid."""
+        return self.precision.grid * max(round(self.limit * share / self.precision.grid), 1)
+
     def model(self, flat: Array) -> PackedNetwork:
         """The chip as it nominally is, with these weights."""
         layers = [Layer.dense(own[:, :-1], own[:, -1], "logistic") for own in self.split(flat)]

@@ -4,18 +4,17 @@ Each method spends up to `evaluations`, at a rate that falls evenly to 0, and re
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from fanin._util.arrays import Array
 from fanin.chip.driver import Driver
 from fanin.models.mlp.learning import kernels
-from fanin.models.mlp.learning.packing import fresh_memory
+from fanin.models.mlp.learning.packing import initial_state
 from fanin.models.mlp.learning.rules import LGBP, Backprop, settings_for
 
 _CALIBRATION_ROWS = 6
-# The push of one weight, as a share of the limit.
+# The push of one weight, as a share of the limit. It moves the outputs little, so it is large.
 _SINGLE_PUSH = 0.25
 # The thesis' constant derivative, which does not stall on an output that is far off.
 _OUTPUT_SLOPE = 0.25
@@ -23,23 +22,19 @@ _OUTPUT_SLOPE = 0.25
 _ABOVE_NOISE = 4.0
 
 
-class Walk:
+class Tuner:
     """Weights on their way, with an exact copy so that steps smaller than the grid add up."""
 
     def __init__(
-        self,
-        driver: Driver,
-        start: Array,
-        evaluations: int,
-        rng: np.random.Generator,
+        self, driver: Driver, start: Array, evaluations: int, rng: np.random.Generator
     ) -> None:
         self.driver, self.rng, self._total = driver, rng, evaluations
         self._end = driver.evaluations + evaluations
+        self._probe = driver.layout.push(_SINGLE_PUSH)
         self.model = driver.layout.model(start)
-        self.weights, self.memory = self.model.weights, fresh_memory(self.model)
-        self.direction = self.memory.direction
         self._settings = settings_for(Backprop(), driver.layout.precision)
-        self.step(0.0)
+        self._state = initial_state(self.model, self._settings)
+        self.weights, self.direction = self.model.weights, self._state.direction
 
     @property
     def left(self) -> int:
@@ -57,10 +52,10 @@ class Walk:
         outputs = self.driver.measure(self.weights if push is None else self.weights + push, row)
         return np.asarray(self.driver.task.targets[row[0]] - outputs[0])
 
-    def pushed(self, row: Array, index: int, probe: float) -> tuple[Array, float]:
+    def pushed(self, row: Array, index: int, times: int = 1) -> tuple[Array, float]:
         """The errors with one weight pushed towards 0, where there is room; and that push."""
         old = self.weights[index]
-        push = -probe if old > 0 else probe
+        push = times * (-self._probe if old > 0 else self._probe)
         self.weights[index] += push
         outputs = self.driver.measure(self.weights, row, logged=False)
         self.weights[index] = old
@@ -68,7 +63,7 @@ class Walk:
 
     def step(self, rate: float, start: int = 0, end: int | None = None) -> None:
         share, end = self.left / max(self._total, 1), end or len(self.weights)
-        kernels.take_step(self.weights, self._settings, self.memory, rate * share, start, end)
+        kernels.take_step(self.weights, self._settings, self._state, rate * share, start, end)
 
     def live_weights(self, row: Array) -> list[int]:
         """All but those whose input is 0."""
@@ -79,14 +74,17 @@ class Walk:
     def signs(self) -> Array:
         return np.asarray(2.0 * (self.rng.random(len(self.weights)) < 0.5) - 1)
 
-    def calibrate(self, least: float) -> "Response":
-        """Find the smallest push of all weights that moves the outputs by `least`, above noise."""
+    def calibrate(self, least: float) -> tuple[float, float]:
+        """The least push of all weights that moves the outputs by `least`, and their sensitivity.
+
+        That is the sum of their squared slopes by all weights. A rate over it is the share of the
+        error that one step removes, whatever the chip's gains and the inputs' size.
+        """
         driver, layout = self.driver, self.driver.layout
         rows = self.rng.integers(len(driver.task.x), size=_CALIBRATION_ROWS)
-        grid = layout.precision.grid
-        probe, response = grid * max(round(layout.limit / 64 / grid), 1), 0.0
+        probe = layout.push(1 / 64)
         if self.left < 8 * len(rows):
-            return Response(probe, 1.0)
+            return probe, 1.0
         first, again = (driver.measure(self.weights, rows) for _ in range(2))
         noise = float(np.mean((first - again) ** 2))
         while True:
@@ -95,114 +93,94 @@ class Walk:
             clear = response > max(_ABOVE_NOISE**2 * noise / 2, least**2)
             if clear or probe > layout.limit / 12:
                 total = max(response - noise, least**2 / 25) * first.shape[1]
-                return Response(probe, total / probe**2)
+                return probe, total / probe**2
             probe *= 2
 
 
-@dataclass(frozen=True)
-class Response:
-    probe: float
-    # The squared slopes of all outputs by all weights, summed. A rate over this is a share of the
-    # error that one step removes, whatever the chip's gains and the inputs' size.
-    sensitivity: float
+def weight_perturbation(tuner: Tuner, rate: float) -> None:
+    rate /= tuner.calibrate(least=0.08)[1]
+    for row in tuner.rows(2):
+        before = tuner.errors(row)
+        for index in tuner.live_weights(row)[: tuner.left]:
+            tuner.direction[index] = kernels.perturbed_change(before, *tuner.pushed(row, index))
+        tuner.step(rate)
 
 
-def _single_probe(walk: Walk) -> float:
-    """One weight moves the outputs little, so its push is large."""
-    layout = walk.driver.layout
-    return float(
-        max(round(layout.limit * _SINGLE_PUSH / layout.precision.grid), 1) * layout.precision.grid
-    )
-
-
-def weight_perturbation(walk: Walk, rate: float) -> None:
-    rate, probe = rate / walk.calibrate(least=0.08).sensitivity, _single_probe(walk)
-    for row in walk.rows(2):
-        before = walk.errors(row)
-        for index in walk.live_weights(row)[: walk.left]:
-            walk.direction[index] = kernels.perturbed_change(
-                before, *walk.pushed(row, index, probe)
-            )
-        walk.step(rate)
-
-
-def guided_perturbation(walk: Walk, rate: float) -> None:
+def guided_perturbation(tuner: Tuner, rate: float) -> None:
     """LGBP. The outputs are measured again only once a weight has moved on the grid."""
-    probe = 2 * _single_probe(walk)
-    for row in walk.rows(2):
+    for row in tuner.rows(2):
         before = None
-        for index in walk.live_weights(row):
-            if walk.left < 2:
+        for index in tuner.live_weights(row):
+            if tuner.left < 2:
                 return
-            before = walk.errors(row) if before is None else before
-            after, push = walk.pushed(row, index, probe)
-            walk.direction[index] = kernels.guided_change(
+            before = tuner.errors(row) if before is None else before
+            after, push = tuner.pushed(row, index, times=2)
+            tuner.direction[index] = kernels.guided_change(
                 before, (before - after) / push, LGBP.damping
             )
-            old = walk.weights[index]
-            walk.step(rate, index, index + 1)
-            before = before if walk.weights[index] == old else None
+            old = tuner.weights[index]
+            tuner.step(rate, index, index + 1)
+            before = before if tuner.weights[index] == old else None
 
 
-def simultaneous_perturbation(walk: Walk, rate: float) -> None:
-    response = walk.calibrate(least=0.12)
+def simultaneous_perturbation(tuner: Tuner, rate: float) -> None:
+    probe, sensitivity = tuner.calibrate(least=0.12)
     # Each step also shakes all the other weights, and more of them shake the outputs more.
-    rate /= len(walk.weights) ** 0.75
-    for row in walk.rows(2):
-        push = response.probe * walk.signs()
-        change = kernels.perturbed_change(walk.errors(row, -push), walk.errors(row, push), 2.0)
-        walk.direction[:] = push * (change / response.probe**2)
-        walk.step(rate / response.sensitivity)
+    rate /= len(tuner.weights) ** 0.75
+    for row in tuner.rows(2):
+        push = probe * tuner.signs()
+        change = kernels.perturbed_change(tuner.errors(row, -push), tuner.errors(row, push), 2.0)
+        tuner.direction[:] = push * (change / probe**2)
+        tuner.step(rate / sensitivity)
 
 
-def bias_perturbation(walk: Walk, rate: float) -> None:
+def bias_perturbation(tuner: Tuner, rate: float) -> None:
     """Push each hidden bias to find that unit's delta; the outputs follow the delta rule.
 
     Without `read_hidden`, the model's hidden values stand in for the chip's.
     """
-    driver, layout, probe = walk.driver, walk.driver.layout, _single_probe(walk)
+    driver, layout = tuner.driver, tuner.driver.layout
     outputs, edges = layout.shape[-1], np.cumsum([0, *layout.shape])
     biases = [i for own in layout.split(np.arange(layout.size))[:-1] for i in own[:, -1].tolist()]
     reads = hasattr(driver.device, "read_hidden") and bool(biases)
-    rate /= _input_power(walk)
-    for row in walk.rows(len(biases) + 1):
-        x, target, values = driver.task.x[row[0]], driver.task.targets[row[0]], walk.model.values
+    rate /= _input_power(tuner)
+    for row in tuner.rows(len(biases) + 1):
+        x, target, values = driver.task.x[row[0]], driver.task.targets[row[0]], tuner.model.values
         if reads:
-            values = np.concatenate([x, driver.measure_all_units(walk.weights, row)[0]])
+            values = np.concatenate([x, driver.measure(tuner.weights, row, hidden=True)[0]])
             before = target - values[-outputs:]
         else:
-            kernels.present(walk.model, x.astype(np.float32), target, np.empty(outputs))
-            before = walk.errors(row)
-        changes = [kernels.perturbed_change(before, *walk.pushed(row, i, probe)) for i in biases]
+            kernels.present(tuner.model, x.astype(np.float32), target, np.empty(outputs))
+            before = tuner.errors(row)
+        changes = [kernels.perturbed_change(before, *tuner.pushed(row, i)) for i in biases]
         deltas = np.concatenate([x, changes, _OUTPUT_SLOPE * before])
-        for depth, own in enumerate(layout.split(walk.direction)):
+        for depth, own in enumerate(layout.split(tuner.direction)):
             inputs = np.append(values[edges[depth] : edges[depth + 1]], 1)
             own[:] = np.outer(deltas[edges[depth + 1] : edges[depth + 2]], inputs)
-        walk.step(rate)
+        tuner.step(rate)
 
 
-def model_guided(walk: Walk, rate: float) -> None:
+def model_guided(tuner: Tuner, rate: float) -> None:
     """The error comes from the chip, and the backward pass from the nominal model."""
-    task, slopes = walk.driver.task, kernels.Slopes(output_slope=_OUTPUT_SLOPE)
-    outputs = walk.model.errors[-task.targets.shape[1] :]
-    rate /= _input_power(walk)
-    for row in walk.rows(1):
-        kernels.present(
-            walk.model, task.x[row[0]].astype(np.float32), task.targets[row[0]], outputs
-        )
-        outputs[:] = walk.errors(row)
-        kernels.backward(walk.model, slopes, walk.direction, 1.0)
-        walk.step(rate)
+    task, slopes = tuner.driver.task, kernels.Slopes(output_slope=_OUTPUT_SLOPE)
+    outputs = tuner.model.errors[-task.targets.shape[1] :]
+    rate /= _input_power(tuner)
+    for row in tuner.rows(1):
+        x, target = task.x[row[0]].astype(np.float32), task.targets[row[0]]
+        kernels.present(tuner.model, x, target, outputs)
+        outputs[:] = tuner.errors(row)
+        kernels.backward(tuner.model, slopes, tuner.direction, 1.0)
+        tuner.step(rate)
 
 
-def _input_power(walk: Walk) -> float:
+def _input_power(tuner: Tuner) -> float:
     """The mean squared length of what a unit reads, in the layer where that is most."""
-    inputs = float(np.mean(np.sum(walk.driver.task.x[:1000] ** 2, axis=1)))
-    return 1 + max(inputs, *(units / 3 for units in (0, *walk.driver.layout.shape[1:-1])))
+    inputs = float(np.mean(np.sum(tuner.driver.task.x[:1000] ** 2, axis=1)))
+    return 1 + max(inputs, *(units / 3 for units in (0, *tuner.driver.layout.shape[1:-1])))
 
 
 # Each method, and its rate.
-METHODS: dict[str, tuple[Callable[[Walk, float], None], float]] = {
+METHODS: dict[str, tuple[Callable[[Tuner, float], None], float]] = {
     "wp": (weight_perturbation, 1.0),
     "wp-lgbp": (guided_perturbation, 1.5),
     "spsa": (simultaneous_perturbation, 1.77),

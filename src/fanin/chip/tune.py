@@ -22,10 +22,10 @@ from fanin.chip.auto import tune_by_twin
 from fanin.chip.device import Device
 from fanin.chip.driver import DeviceError, Driver, Entry
 from fanin.chip.layout import Layout
-from fanin.chip.methods import METHODS, Walk
+from fanin.chip.methods import METHODS, Tuner
 from fanin.chip.record import Record, load_weights
 from fanin.chip.targets import TuningTargets, checked_rows
-from fanin.chip.twin import Round, Twin
+from fanin.chip.twin import Measurement, Twin
 
 # The first and the last weights are each checked on this share of the budget, within bounds.
 _CHECK_SHARE, _FEWEST_CHECKED, _MOST_CHECKED = 0.1, 5, 400
@@ -44,16 +44,10 @@ class Tuning:
     start_score: float | None
     score: float | None
     log: list[Entry]
+    # In regression, a value is output_offset + output_scale * output.
+    output_offset: Array
+    output_scale: Array
     _driver: Driver = field(repr=False)
-
-    @property
-    def output_offset(self) -> Array:
-        """In regression, a value is output_offset + output_scale * output."""
-        return self._driver.task.offset
-
-    @property
-    def output_scale(self) -> Array:
-        return self._driver.task.scale
 
     def predict(self, X: Any) -> Array:
         """Labels or values from the device. These evaluations are on top of the budget."""
@@ -101,7 +95,8 @@ def tune(
         scores = _run(driver, method, rate or 1.0, np.random.default_rng(seed))
     assert driver.best is not None
     layers = [own.copy() for own in layout.split(driver.best)]
-    result = Tuning(layers, driver.evaluations, driver.writes, *scores, driver.log, driver)
+    counts = driver.evaluations, driver.writes
+    result = Tuning(layers, *counts, *scores, driver.log, goal.offset, goal.scale, driver)
     if record:
         record.finish(
             {n: getattr(result, n) for n in ("evaluations", "writes", "start_score", "score")}
@@ -131,22 +126,22 @@ def _run(
     if checked < _FEWEST_CHECKED:
         return None, None
     rows = np.resize(rng.permutation(len(task.x)), checked)
-    first = Round(start, rows, driver.measure(start, rows))
+    first = Measurement(start, rows, driver.measure(start, rows))
     driver.note()
     if method == "auto":
-        weights, vouched = tune_by_twin(driver, twin, first, driver.left - checked)
+        weights, trusted = tune_by_twin(driver, twin, first, driver.left - checked)
     else:
         run, own_rate = METHODS[method]
-        run(walk := Walk(driver, start, driver.left - checked, rng), rate * own_rate)
-        weights, vouched = walk.weights, False
+        run(tuner := Tuner(driver, start, driver.left - checked, rng), rate * own_rate)
+        weights, trusted = tuner.weights, False
     driver.note()
     before = after = task.score(first.replies, rows), -task.loss(first.replies, rows)
     if weights is not start:
         replies = driver.measure(weights, rows)
         after = task.score(replies, rows), -task.loss(replies, rows)
         driver.note()
-    # A few rows cannot overrule a twin that has judged thousands, unless they do so clearly.
-    slack = 2.5 / checked if vouched and task.classes is not None else 0.0
+    # A few rows cannot overrule a twin that has scored thousands, unless they do so clearly.
+    slack = 2.5 / checked if trusted and task.classes is not None else 0.0
     better = after > before or after[0] > before[0] - slack
     driver.best = driver.layout.on_grid(weights if better else start)
     return before[0], (after if better else before)[0]

@@ -1,7 +1,7 @@
 """The passes over a network, the parts of which rules are made, and the training loop.
 
-They share a file because a kernel may call only its own. A rule is a direction (the gradient, or a
-guided or perturbed stand-in), a step (momentum or QuickProp), and a limit on the weights.
+A rule is a direction (the gradient, or a guided or perturbed stand-in), a step (momentum or
+QuickProp), and a limit on the weights.
 """
 
 from typing import Any, NamedTuple
@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fanin._util.arrays import Array, kernel
+from fanin.models.mlp.learning.batch import Batch, curve_slope, curve_value, pass_back, weigh
 
-LINEAR, RELU, THRESHOLD, LOGISTIC, TANH = range(5)
+LINEAR, RELU, THRESHOLD, LOGISTIC, TANH, CURVE = range(6)
 GRADIENT, GLOBALLY_GUIDED, LOCALLY_GUIDED, PERTURBED_OUTPUTS, PERTURBED_ERROR = range(5)
 # A slope is a constant from 0 up, or one of these.
 TRUE_SLOPE, PARTIAL_ERROR = -1.0, -2.0
@@ -37,7 +38,7 @@ class PackedNetwork(NamedTuple):
     # For each block and pin, the first value that it reads.
     starts: Array
     weights: Array
-    # For each input and unit.
+    # For each input and unit. With a batch, each layer's are (rows, units).
     values: Array
     sums: Array
     errors: Array
@@ -88,7 +89,7 @@ class RuleState(NamedTuple):
     exact: Array
     pocket: Array
     # The current run of right answers, the longest, and the rows that the pocket gets right.
-    tally: Array
+    streaks: Array
     # (3, outputs): errors, slopes, and outputs before a probe.
     per_output: Array
 
@@ -163,12 +164,8 @@ def _weigh(net: PackedNetwork, layer: Any, values: Array, into: Array) -> None:
                 a, b, c, d = live[n], live[n + 1], live[n + 2], live[n + 3]
                 xa, xb = values[starts[start + a]], values[starts[start + b]]
                 xc, xd = values[starts[start + c]], values[starts[start + d]]
-                a, b, c, d = (
-                    first + a * units,
-                    first + b * units,
-                    first + c * units,
-                    first + d * units,
-                )
+                a, b = first + a * units, first + b * units
+                c, d = first + c * units, first + d * units
                 for i in range(run):
                     into[np.uint64(own + i)] += (
                         xa * weights[np.uint64(a + i)] + xb * weights[np.uint64(b + i)]
@@ -180,68 +177,88 @@ def _weigh(net: PackedNetwork, layer: Any, values: Array, into: Array) -> None:
 
 
 @kernel
-def forward(net: PackedNetwork, first_layer: int) -> None:
-    values, sums, weights = net.values, net.sums, net.weights
-    for depth in range(first_layer, len(net.layers)):
-        layer = net.layers[depth]
-        bias = layer.weights + layer.fan_in * layer.units
-        for unit in range(layer.units):
-            sums[layer.first + unit] = weights[bias + unit]
-        _weigh(net, layer, values, sums)
-        for unit in range(layer.first, layer.first + layer.units):
-            sums[unit] *= layer.gain
-            values[unit] = _activate(layer.activation, sums[unit])
+def _pass_back(net: PackedNetwork, layer: Any, into: Array, factor: float) -> None:
+    """From a layer's deltas, fill in its inputs' errors, and add its direction to `into`."""
+    values, errors, weights, starts = net.values, net.errors, net.weights, net.starts
+    run, start, units, live = layer.run, layer.starts, layer.units, net.live
+    if layer.first_input:
+        errors[layer.first_input : layer.first] = 0
+    for block in range(0, units, run):
+        own, first = layer.first + block, layer.weights + block
+        for pin in range(layer.fan_in if layer.first_input or layer.stride else 0):
+            at, source = first + pin * units, starts[start + pin]
+            if layer.stride:
+                _add_products(errors, source, weights, at, errors, own, run, 1.0)
+                _add_products(into, at, values, source, errors, own, run, factor)
+            else:
+                total = 0.0
+                for i in range(run):
+                    total += weights[np.uint64(at + i)] * errors[np.uint64(own + i)]
+                errors[source] += total
+        if not layer.stride:
+            for n in range(_list_live(values, starts, start, layer.fan_in, live)):
+                value = factor * values[starts[start + live[n]]]
+                _add_scaled(into, first + live[n] * units, errors, own, run, value)
+        start += layer.fan_in
+    bias = layer.weights + layer.fan_in * units
+    _add_scaled(into, bias, errors, layer.first, units, factor * layer.bias_input)
 
 
 @kernel
-def backward(net: PackedNetwork, slopes: Slopes, into: Array, factor: float) -> None:
+def forward(net: PackedNetwork, first_layer: int, batch: Batch | None = None) -> None:
+    """With no batch it runs one row, and Numba compiles the batch's branches away."""
+    values, sums, weights = net.values, net.sums, net.weights
+    rows = 1 if batch is None else batch.rows
+    for depth in range(first_layer, len(net.layers)):
+        layer = net.layers[depth]
+        if batch is None:
+            bias = layer.weights + layer.fan_in * layer.units
+            for unit in range(layer.units):
+                sums[layer.first + unit] = weights[bias + unit]
+            _weigh(net, layer, values, sums)
+        else:
+            weigh(net, layer, batch)
+        first = np.uint64(rows * layer.first)
+        for i in range(first, first + np.uint64(rows * layer.units)):
+            sums[i] *= layer.gain
+            if batch is not None and layer.activation == CURVE:
+                values[i] = curve_value(batch, i, sums[i])
+            else:
+                values[i] = _activate(layer.activation, sums[i])
+
+
+@kernel
+def backward(
+    net: PackedNetwork, slopes: Slopes, into: Array, factor: float, batch: Batch | None = None
+) -> None:
     """Add `factor` times the descent direction to `into`, which may be the weights themselves.
 
     `net.errors` must hold the outputs' errors. It ends up holding every unit's delta.
+    A batch overwrites `into` with its summed direction instead, and ignores `factor`.
     """
-    values, errors, weights, starts, live = (
-        net.values,
-        net.errors,
-        net.weights,
-        net.starts,
-        net.live,
-    )
+    values, sums, errors = net.values, net.sums, net.errors
+    rows = 1 if batch is None else batch.rows
     for depth in range(len(net.layers) - 1, -1, -1):
         layer = net.layers[depth]
         wanted, offset = slopes.hidden_slope, slopes.hidden_offset
         if depth == len(net.layers) - 1:
             wanted, offset = slopes.output_slope, slopes.offset
-        for unit in range(layer.first, layer.first + layer.units):
+        first = np.uint64(rows * layer.first)
+        for i in range(first, first + np.uint64(rows * layer.units)):
             if layer.activation != LINEAR:
                 slope = wanted
-                if wanted == TRUE_SLOPE:
-                    slope = _slope(layer.activation, net.sums[unit], values[unit])
+                if batch is not None and layer.activation == CURVE and wanted == TRUE_SLOPE:
+                    slope = curve_slope(batch, i, sums[i], errors[i])
+                elif wanted == TRUE_SLOPE:
+                    slope = _slope(layer.activation, sums[i], values[i])
                 elif wanted == PARTIAL_ERROR:
-                    slope = errors[unit] ** 2
-                errors[unit] *= slope + offset if wanted != 0 else 0.0
-            errors[unit] *= layer.gain
-        if depth:
-            errors[layer.first_input : layer.first] = 0
-        run, start, units = layer.run, layer.starts, layer.units
-        for block in range(0, units, run):
-            own, first = layer.first + block, layer.weights + block
-            for pin in range(layer.fan_in if depth or layer.stride else 0):
-                at, source = first + pin * units, starts[start + pin]
-                if layer.stride:
-                    _add_products(errors, source, weights, at, errors, own, run, 1.0)
-                    _add_products(into, at, values, source, errors, own, run, factor)
-                else:
-                    total = 0.0
-                    for i in range(run):
-                        total += weights[np.uint64(at + i)] * errors[np.uint64(own + i)]
-                    errors[source] += total
-            if not layer.stride:
-                for n in range(_list_live(values, starts, start, layer.fan_in, live)):
-                    value = factor * values[starts[start + live[n]]]
-                    _add_scaled(into, first + live[n] * units, errors, own, run, value)
-            start += layer.fan_in
-        bias = layer.weights + layer.fan_in * layer.units
-        _add_scaled(into, bias, errors, layer.first, layer.units, factor * layer.bias_input)
+                    slope = errors[i] ** 2
+                errors[i] *= slope + offset if wanted != 0 else 0.0
+            errors[i] *= layer.gain
+        if batch is None:
+            _pass_back(net, layer, into, factor)
+        else:
+            pass_back(net, layer, batch, into)
 
 
 @kernel
@@ -263,7 +280,7 @@ def output_slopes(net: PackedNetwork, depth: int, unit: int, slopes: Array) -> N
 
 
 @kernel
-def _nudge(net: PackedNetwork, depth: int, unit: int, amount: float) -> None:
+def _perturb(net: PackedNetwork, depth: int, unit: int, amount: float) -> None:
     """Add to one unit's weighted input, and run what follows it again."""
     layer = net.layers[depth]
     net.sums[unit] += layer.gain * amount
@@ -272,7 +289,7 @@ def _nudge(net: PackedNetwork, depth: int, unit: int, amount: float) -> None:
 
 
 @kernel
-def _misses(values: Array, target: Array, errors: Array) -> float:
+def _output_errors(values: Array, target: Array, errors: Array) -> float:
     """Fill in target - output, and return the largest in size."""
     largest, first = 0.0, len(values) - len(errors)
     for k in range(len(errors)):
@@ -287,7 +304,7 @@ def present(net: PackedNetwork, x: Array, target: Array, errors: Array) -> float
     for i in range(len(x)):
         values[i] = x[i]
     forward(net, 0)
-    return _misses(values, target, errors)
+    return _output_errors(values, target, errors)
 
 
 @kernel
@@ -328,8 +345,8 @@ def perturbed_change(errors_before: Array, errors_after: Array, probe: float) ->
 
 
 @kernel
-def _globally_guided(net: PackedNetwork, rule: Settings, memory: RuleState) -> None:
-    errors, slopes = memory.per_output[0], memory.spare
+def _globally_guided(net: PackedNetwork, rule: Settings, state: RuleState) -> None:
+    errors, slopes = state.per_output[0], state.spare
     first = len(net.errors) - len(errors)
     for k in range(len(errors)):
         slopes[:] = 0
@@ -338,15 +355,15 @@ def _globally_guided(net: PackedNetwork, rule: Settings, memory: RuleState) -> N
         backward(net, rule.slopes, slopes, 1.0)
         size = squared(slopes) + rule.damping
         if size > 0:
-            _add_scaled(memory.direction, 0, slopes, 0, len(slopes), errors[k] / size)
+            _add_scaled(state.direction, 0, slopes, 0, len(slopes), errors[k] / size)
 
 
 @kernel
 def _one_at_a_time(
-    net: PackedNetwork, rule: Settings, memory: RuleState, target: Array, rate: float
+    net: PackedNetwork, rule: Settings, state: RuleState, target: Array, rate: float
 ) -> None:
     """LGBP and the perturbation rules. By pattern, each weight moves before the next is tried."""
-    errors, slopes, before = memory.per_output[0], memory.per_output[1], memory.per_output[2]
+    errors, slopes, before = state.per_output[0], state.per_output[1], state.per_output[2]
     for depth in range(len(net.layers)):
         layer = net.layers[depth]
         for place in range(layer.units):
@@ -357,7 +374,7 @@ def _one_at_a_time(
                     value = net.values[net.starts[block + pin] + place % layer.run * layer.stride]
                 if value == 0:
                     continue
-                _misses(net.values, target, errors)
+                _output_errors(net.values, target, errors)
                 pushed = 0.0
                 if rule.direction == LOCALLY_GUIDED:
                     output_slopes(net, depth, unit, slopes)
@@ -366,10 +383,10 @@ def _one_at_a_time(
                 else:
                     pushed = rule.probe / 2 if rule.central else rule.probe
                     if rule.central:
-                        _nudge(net, depth, unit, -value * pushed)
-                    _misses(net.values, target, before)
-                    _nudge(net, depth, unit, value * rule.probe)
-                    _misses(net.values, target, slopes)
+                        _perturb(net, depth, unit, -value * pushed)
+                    _output_errors(net.values, target, before)
+                    _perturb(net, depth, unit, value * rule.probe)
+                    _output_errors(net.values, target, slopes)
                 if rule.direction == PERTURBED_ERROR:
                     change = perturbed_change(before, slopes, rule.probe)
                 else:
@@ -378,11 +395,11 @@ def _one_at_a_time(
                             slopes[k] = (before[k] - slopes[k]) / rule.probe
                     change = guided_change(errors, slopes, rule.damping)
                 index = layer.weights + pin * layer.units + place
-                memory.direction[index] += change
+                state.direction[index] += change
                 old = net.weights[index]
                 if rule.by_pattern:
-                    take_step(net.weights, rule, memory, rate, index, index + 1)
-                _nudge(net, depth, unit, value * (net.weights[index] - old - pushed))
+                    take_step(net.weights, rule, state, rate, index, index + 1)
+                _perturb(net, depth, unit, value * (net.weights[index] - old - pushed))
 
 
 # ---- Steps ----
@@ -390,10 +407,10 @@ def _one_at_a_time(
 
 @kernel
 def take_step(
-    weights: Array, rule: Settings, memory: RuleState, rate: float, start: int, end: int
+    weights: Array, rule: Settings, state: RuleState, rate: float, start: int, end: int
 ) -> None:
-    """Move these weights along `memory.direction`, with momentum, and clear that direction."""
-    direction, last, exact = memory.direction, memory.last_step, memory.exact
+    """Move these weights along `state.direction`, with momentum, and clear that direction."""
+    direction, last, exact = state.direction, state.last_step, state.exact
     for i in range(np.uint64(start), np.uint64(end)):
         # Steps that have died away would slow the processor down as denormal numbers.
         carried = rule.momentum * last[i] if abs(last[i]) > 1e-100 else 0.0
@@ -410,26 +427,26 @@ def take_step(
 
 
 @kernel
-def _quickprop(net: PackedNetwork, rule: Settings, memory: RuleState, rate: float) -> None:
+def _quickprop(net: PackedNetwork, rule: Settings, state: RuleState, rate: float) -> None:
     """Replace each direction by Fahlman's step towards the bottom of a parabola."""
     for layer in net.layers:
         for i in range(layer.weights, layer.weights + (layer.fan_in + 1) * layer.units):
-            slope, last = memory.direction[i] - rule.decay * net.weights[i], memory.last_step[i]
+            slope, last = state.direction[i] - rule.decay * net.weights[i], state.last_step[i]
             step = rate / (layer.fan_in + 1) * slope if slope * last >= 0 else 0.0
-            if last * slope > last * memory.spare[i] * rule.growth / (1 + rule.growth):
+            if last * slope > last * state.spare[i] * rule.growth / (1 + rule.growth):
                 step += rule.growth * last
-            elif last != 0 and slope != memory.spare[i]:
-                step += last * slope / (memory.spare[i] - slope)
-            memory.direction[i], memory.spare[i] = step, slope
+            elif last != 0 and slope != state.spare[i]:
+                step += last * slope / (state.spare[i] - slope)
+            state.direction[i], state.spare[i] = step, slope
 
 
 @kernel
-def _offer_to_pocket(net: PackedNetwork, memory: RuleState, x: Array, targets: Array) -> None:
+def _offer_to_pocket(net: PackedNetwork, state: RuleState, x: Array, targets: Array) -> None:
     right = assess(net, x, targets, 0.5)[1]
-    if right > memory.tally[2]:
-        memory.tally[2] = right
+    if right > state.streaks[2]:
+        state.streaks[2] = right
         for i in range(len(net.weights)):
-            memory.pocket[i] = net.weights[i]
+            state.pocket[i] = net.weights[i]
 
 
 # ---- The loop ----
@@ -439,7 +456,7 @@ def _offer_to_pocket(net: PackedNetwork, memory: RuleState, x: Array, targets: A
 def run_epochs(
     net: PackedNetwork,
     rule: Settings,
-    memory: RuleState,
+    state: RuleState,
     x: Array,
     targets: Array,
     orders: Array,
@@ -451,7 +468,7 @@ def run_epochs(
     Epoch n presents the rows `orders[n % len(orders)]`, at a rate that goes from `rates[n]` to
     `rates[n + 1]`. Its loss is the mean squared error as the rows came.
     """
-    weights, errors, tally = net.weights, memory.per_output[0], memory.tally
+    weights, errors, streaks = net.weights, state.per_output[0], state.streaks
     first_output = len(net.errors) - len(errors)
     stepwise = rule.direction < LOCALLY_GUIDED
     # With nothing to remember, changes go straight to the weights, and inputs of 0 cost nothing.
@@ -466,11 +483,11 @@ def run_epochs(
             total, worst = total + squared(errors), max(worst, largest)
             if rule.pocket:
                 # A record run of right answers has just ended, so these weights may be the best.
-                if largest >= 0.5 and (tally[0] > tally[1] or len(x) <= _FEW_ROWS):
-                    tally[1] = max(tally[0], tally[1])
-                    _offer_to_pocket(net, memory, x, targets)
+                if largest >= 0.5 and (streaks[0] > streaks[1] or len(x) <= _FEW_ROWS):
+                    streaks[1] = max(streaks[0], streaks[1])
+                    _offer_to_pocket(net, state, x, targets)
                     present(net, x[row], targets[row], errors)
-                tally[0] = tally[0] + 1 if largest < 0.5 else 0
+                streaks[0] = streaks[0] + 1 if largest < 0.5 else 0
             if largest < rule.skip_below:
                 continue
             if rule.direction == GRADIENT:
@@ -480,23 +497,23 @@ def run_epochs(
                         error = min(max(error, -1 + 1e-7), 1 - 1e-7)
                         error = np.log((1 + error) / (1 - error))
                     net.errors[first_output + k] = error
-                into, factor = (weights, rate) if direct else (memory.direction, 1.0)
+                into, factor = (weights, rate) if direct else (state.direction, 1.0)
                 backward(net, rule.slopes, into, factor)
             elif rule.direction == GLOBALLY_GUIDED:
-                _globally_guided(net, rule, memory)
+                _globally_guided(net, rule, state)
             else:
-                _one_at_a_time(net, rule, memory, targets[row], rate)
+                _one_at_a_time(net, rule, state, targets[row], rate)
             if rule.by_pattern and stepwise and not direct:
-                take_step(weights, rule, memory, rate, 0, len(weights))
+                take_step(weights, rule, state, rate, 0, len(weights))
         losses[epoch] = total / (len(order) * len(errors))
         if rule.pocket:
-            _offer_to_pocket(net, memory, x, targets)
+            _offer_to_pocket(net, state, x, targets)
         if worst < rule.tolerance and assess(net, x, targets, rule.tolerance)[1] == len(x):
             return epoch + 1, CONVERGED
         if not rule.by_pattern:
             if rule.growth:
-                _quickprop(net, rule, memory, rates[epoch])
-            take_step(weights, rule, memory, 1.0 if rule.growth else rates[epoch], 0, len(weights))
+                _quickprop(net, rule, state, rates[epoch])
+            take_step(weights, rule, state, 1.0 if rule.growth else rates[epoch], 0, len(weights))
         for weight in weights:
             if not abs(weight) < _LARGEST_WEIGHT:
                 return epoch + 1, DIVERGED

@@ -10,7 +10,7 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin.models.mlp.learning import kernels
-from fanin.models.mlp.learning.packing import fresh_memory, pack, with_weights
+from fanin.models.mlp.learning.packing import initial_state, pack, with_weights
 from fanin.models.mlp.learning.rules import EXACT, Precision, Rule, settings_for
 from fanin.models.mlp.network import Network
 
@@ -40,7 +40,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class _Training:
+class _Setup:
     network: Network
     x: Array
     targets: Array
@@ -79,7 +79,7 @@ def train(
     if not isinstance(epochs, Integral) or not 0 < epochs <= 10**8:
         raise FaninError(f"epochs must be a whole number from 1 to 100 million, not {epochs!r}.")
     settings = settings_for(rule, precision, tolerance)
-    lesson = _Training(network, network.scaled(x, np.float32), targets, rule, settings)
+    setup = _Setup(network, network.scaled(x, np.float32), targets, rule, settings)
     if order is not None:
         # Indexing refuses a row that is not there.
         order = np.arange(len(x))[np.asarray(order)].reshape(1, -1)
@@ -88,16 +88,16 @@ def train(
         return order if order is not None else _draw_orders(count, len(x), weight, rng)
 
     if rule.rate is not None:
-        return _run(lesson, rule.rate, epochs, orders, watch)
-    rate = _choose_rate(lesson, first := orders(1)[0])
+        return _run(setup, rule.rate, epochs, orders, watch)
+    rate = _choose_rate(setup, first := orders(1)[0])
     # A short trial favours a rate at the edge of stability, which a long run would fall over.
     rate /= min(max(epochs * len(first) / _TRIAL_ROWS, 1) ** 0.25, 3)
     for _ in range(_RETRIES):
         try:
-            return _run(lesson, rate, epochs, orders, watch)
+            return _run(setup, rate, epochs, orders, watch)
         except DivergenceError:
             rate /= 3
-    return _run(lesson, rate, epochs, orders, watch)
+    return _run(setup, rate, epochs, orders, watch)
 
 
 def _draw_orders(count: int, rows: int, weight: Array | None, rng: np.random.Generator) -> Array:
@@ -110,68 +110,65 @@ def _draw_orders(count: int, rows: int, weight: Array | None, rng: np.random.Gen
 
 
 def _run(
-    lesson: _Training,
+    setup: _Setup,
     rate: float,
     epochs: int,
     orders: Callable[[int], Array],
     watch: Callable[[int, Callable[[], Network]], None] | None = None,
 ) -> Run:
-    net, settings = pack(lesson.network), lesson.settings
-    memory = fresh_memory(net)
-    # A step of nothing brings the first weights within their limits.
-    kernels.take_step(net.weights, settings, memory, 0.0, 0, len(net.weights))
-    start = _loss(net, lesson)
-    rates = np.linspace(rate, 0.0 if lesson.rule.anneal else rate, epochs + 1)
-    losses, done, state = np.empty(epochs), 0, kernels.RUNNING
+    net, settings = pack(setup.network), setup.settings
+    state, start = initial_state(net, settings), _loss(net, setup)
+    rates = np.linspace(rate, 0.0 if setup.rule.anneal else rate, epochs + 1)
+    losses, done, status = np.empty(epochs), 0, kernels.RUNNING
     # At least a hundred calls, if there are the epochs for them, so that a curve has its points.
     size = max(
-        1, min(_CALL_WORK // (len(lesson.x) * len(net.weights)), epochs // 100 if watch else 500)
+        1, min(_CALL_WORK // (len(setup.x) * len(net.weights)), epochs // 100 if watch else 500)
     )
-    while done < epochs and state == kernels.RUNNING:
+    while done < epochs and status == kernels.RUNNING:
         part = losses[done : done + size]
-        ran, state = kernels.run_epochs(
-            net, settings, memory, lesson.x, lesson.targets, orders(len(part)), rates[done:], part
+        ran, status = kernels.run_epochs(
+            net, settings, state, setup.x, setup.targets, orders(len(part)), rates[done:], part
         )
         done += ran
-        if watch and state != kernels.DIVERGED:
-            watch(done, lambda: with_weights(lesson.network, net.weights))
+        if watch and status != kernels.DIVERGED:
+            watch(done, lambda: with_weights(setup.network, net.weights))
     if settings.pocket:
-        net.weights[:] = memory.pocket
+        net.weights[:] = state.pocket
     # Outputs that are bounded cannot run away, but linear ones can while the weights stay finite.
-    if state == kernels.DIVERGED or not _loss(net, lesson) <= 4 * max(start, 1.0):
-        remedy = "a damping over 0" if getattr(lesson.rule, "damping", 1) == 0 else "a lower rate"
+    if status == kernels.DIVERGED or not _loss(net, setup) <= 4 * max(start, 1.0):
+        remedy = "a damping over 0" if getattr(setup.rule, "damping", 1) == 0 else "a lower rate"
         raise DivergenceError(
-            f"{type(lesson.rule).__name__} diverged by epoch {done:,} at rate {rate:.3g}. "
+            f"{type(setup.rule).__name__} diverged by epoch {done:,} at rate {rate:.3g}. "
             f"Give it {remedy}."
         )
-    network = with_weights(lesson.network, net.weights)
-    return Run(network, losses[:done].copy(), state == kernels.CONVERGED, rate)
+    network = with_weights(setup.network, net.weights)
+    return Run(network, losses[:done].copy(), status == kernels.CONVERGED, rate)
 
 
-def _loss(net: kernels.PackedNetwork, lesson: _Training) -> float:
-    return kernels.assess(net, lesson.x[:_TRIAL_ROWS], lesson.targets[:_TRIAL_ROWS], 0.0)[0]
+def _loss(net: kernels.PackedNetwork, setup: _Setup) -> float:
+    return kernels.assess(net, setup.x[:_TRIAL_ROWS], setup.targets[:_TRIAL_ROWS], 0.0)[0]
 
 
-def _choose_rate(lesson: _Training, order: Array) -> float:
+def _choose_rate(setup: _Setup, order: Array) -> float:
     """The rate that ends a short run with the least error."""
-    rows, by_pattern = order[:_TRIAL_ROWS], lesson.settings.by_pattern
-    settings = lesson.settings._replace(tolerance=0.0, pocket=False)
-    trial = replace(lesson, x=lesson.x[rows], targets=lesson.targets[rows], settings=settings)
+    rows, by_pattern = order[:_TRIAL_ROWS], setup.settings.by_pattern
+    settings = setup.settings._replace(tolerance=0.0, pocket=False)
+    trial = replace(setup, x=setup.x[rows], targets=setup.targets[rows], settings=settings)
     epochs = max(-(-_TRIAL_ROWS // len(rows)), 1 if by_pattern else _TRIAL_EPOCHS_BY_EPOCH)
-    in_turn, judged = np.arange(len(rows))[None], trial
-    if lesson.network.layers[-1].activation == "linear" and len(rows) >= 100:
+    in_turn, validation = np.arange(len(rows))[None], trial
+    if setup.network.layers[-1].activation == "linear" and len(rows) >= 100:
         # Values are often noisy, and the rate that fits seen rows best then fits the noise.
-        unseen = np.s_[: len(rows) // 4]
-        in_turn = in_turn[:, unseen.stop :]
-        judged = replace(trial, x=trial.x[unseen], targets=trial.targets[unseen])
+        held_out = np.s_[: len(rows) // 4]
+        in_turn = in_turn[:, held_out.stop :]
+        validation = replace(trial, x=trial.x[held_out], targets=trial.targets[held_out])
     results: dict[float, float] = {}
-    for rate in (_TRIAL_RATES * (1 - lesson.rule.momentum)).tolist():
+    for rate in (_TRIAL_RATES * (1 - setup.rule.momentum)).tolist():
         try:
             # Summed over an epoch, changes grow with the rows.
             run = _run(
                 trial, rate if by_pattern else 30 * rate / len(rows), epochs, lambda _: in_turn
             )
-            results[rate] = _loss(pack(run.network), judged)
+            results[rate] = _loss(pack(run.network), validation)
         except DivergenceError:
             results[rate] = np.inf
         # Past the best rate, smaller ones only learn more slowly.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fanin._util.arrays import Array
-from fanin.models.mlp.learning.kernels import LAYER, PackedNetwork, RuleState
+from fanin.models.mlp.learning.kernels import LAYER, PackedNetwork, RuleState, Settings, take_step
 from fanin.models.mlp.network import ACTIVATIONS, Network
 
 
@@ -65,8 +65,11 @@ def with_weights(network: Network, flat: Array) -> Network:
     )
 
 
-def fresh_memory(net: PackedNetwork) -> RuleState:
+def initial_state(net: PackedNetwork, settings: Settings) -> RuleState:
+    """It also brings the weights within their limits, by a step of nothing."""
     direction, last_step, spare = np.zeros((3, len(net.weights)))
     per_output = np.zeros((3, net.layers[-1]["units"]))
     exact, pocket = net.weights.copy(), net.weights.copy()
-    return RuleState(direction, last_step, spare, exact, pocket, np.array([0, 0, -1]), per_output)
+    state = RuleState(direction, last_step, spare, exact, pocket, np.array([0, 0, -1]), per_output)
+    take_step(net.weights, settings, state, 0.0, 0, len(net.weights))
+    return state

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from fanin._util.errors import FaninError, listing
 from fanin.models.mlp.learning import kernels
@@ -25,6 +25,7 @@ class Rule:
     pocket : whether to end with the weights that got the most rows right, instead of the last.
     """
 
+    direction: ClassVar[int] = kernels.GRADIENT
     rate: float | None = None
     mode: Literal["pattern", "epoch"] = "pattern"
     momentum: float = 0.0
@@ -49,7 +50,7 @@ class Rule:
         own = {
             name: value for name, value in vars(self).items() if name in kernels.Settings._fields
         }
-        return own | {"by_pattern": self.mode == "pattern"}
+        return own | {"direction": self.direction, "by_pattern": self.mode == "pattern"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,11 +123,9 @@ class GGBP(Rule):
     A damping of 0 gives the rule as Li prints it.
     """
 
+    direction = kernels.GLOBALLY_GUIDED
     rate: float | None = 0.3
     damping: float = 0.01
-
-    def settings(self) -> dict[str, Any]:
-        return super().settings() | {"direction": kernels.GLOBALLY_GUIDED}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,11 +135,9 @@ class LGBP(Rule):
     A damping of 0 gives the rule as Li prints it, which diverges.
     """
 
+    direction = kernels.LOCALLY_GUIDED
     rate: float | None = 0.2
     damping: float = 0.1
-
-    def settings(self) -> dict[str, Any]:
-        return super().settings() | {"direction": kernels.LOCALLY_GUIDED}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +147,7 @@ class WeightPerturbation(Rule):
     A `central` difference pushes half of that each way.
     """
 
+    direction = kernels.PERTURBED_ERROR
     probe: float = 0.05
     central: bool = False
 
@@ -158,19 +156,14 @@ class WeightPerturbation(Rule):
         if not self.probe:
             raise FaninError("probe must be over 0.")
 
-    def settings(self) -> dict[str, Any]:
-        return super().settings() | {"direction": kernels.PERTURBED_ERROR}
-
 
 @dataclass(frozen=True, kw_only=True)
 class WPLGBP(WeightPerturbation):
     """LGBP, with each S measured by pushing the weight."""
 
+    direction = kernels.PERTURBED_OUTPUTS
     rate: float | None = LGBP.rate
     damping: float = LGBP.damping
-
-    def settings(self) -> dict[str, Any]:
-        return super().settings() | {"direction": kernels.PERTURBED_OUTPUTS}
 
 
 RULES: dict[str, Rule] = {
