@@ -57,8 +57,7 @@ def slopes(network, x):
     ]
     pushes = 1e-6 * np.diag(flat(network.with_layers(marked)))
     outputs = [
-        [with_weights(network, net.weights + s * p).outputs(x) for p in pushes]
-        for s in (1, -1)
+        [with_weights(network, net.weights + s * p).outputs(x) for p in pushes] for s in (1, -1)
     ]
     return np.moveaxis(np.subtract(*outputs) / 2e-6, 0, -1)
 
