@@ -137,7 +137,7 @@ def train(
         backward(net, _TRAINING, steps, 1.0, twin.batch)
         for depth, layer in enumerate(layers):
             step, own = matrix(steps, layer), span(layer)
-            free = np.abs(weights[own][-layer.units :]) < 0.95 * limit
+            free = (np.abs(weights[own][-layer.units :]) < 0.95 * limit) | (turn == 0)
             means = _centre(step, at_inputs(net.values, layer, len(rows)), free)
             _rmsprop(steps[own], velocity[own], power[depth], left * rates[depth])
             step[-1] -= free * (means @ step[:-1])
