@@ -177,34 +177,6 @@ def _weigh(net: PackedNetwork, layer: Any, values: Array, into: Array) -> None:
 
 
 @kernel
-def _pass_back(net: PackedNetwork, layer: Any, into: Array, factor: float) -> None:
-    """From a layer's deltas, fill in its inputs' errors, and add its direction to `into`."""
-    values, errors, weights, starts = net.values, net.errors, net.weights, net.starts
-    run, start, units, live = layer.run, layer.starts, layer.units, net.live
-    if layer.first_input:
-        errors[layer.first_input : layer.first] = 0
-    for block in range(0, units, run):
-        own, first = layer.first + block, layer.weights + block
-        for pin in range(layer.fan_in if layer.first_input or layer.stride else 0):
-            at, source = first + pin * units, starts[start + pin]
-            if layer.stride:
-                _add_products(errors, source, weights, at, errors, own, run, 1.0)
-                _add_products(into, at, values, source, errors, own, run, factor)
-            else:
-                total = 0.0
-                for i in range(run):
-                    total += weights[np.uint64(at + i)] * errors[np.uint64(own + i)]
-                errors[source] += total
-        if not layer.stride:
-            for n in range(_list_live(values, starts, start, layer.fan_in, live)):
-                value = factor * values[starts[start + live[n]]]
-                _add_scaled(into, first + live[n] * units, errors, own, run, value)
-        start += layer.fan_in
-    bias = layer.weights + layer.fan_in * units
-    _add_scaled(into, bias, errors, layer.first, units, factor * layer.bias_input)
-
-
-@kernel
 def forward(net: PackedNetwork, first_layer: int, batch: Batch | None = None) -> None:
     """With no batch it runs one row, and Numba compiles the batch's branches away."""
     values, sums, weights = net.values, net.sums, net.weights
@@ -237,6 +209,7 @@ def backward(
     A batch overwrites `into` with its summed direction instead, and ignores `factor`.
     """
     values, sums, errors = net.values, net.sums, net.errors
+    weights, starts, live = net.weights, net.starts, net.live
     rows = 1 if batch is None else batch.rows
     for depth in range(len(net.layers) - 1, -1, -1):
         layer = net.layers[depth]
@@ -255,10 +228,32 @@ def backward(
                     slope = errors[i] ** 2
                 errors[i] *= slope + offset if wanted != 0 else 0.0
             errors[i] *= layer.gain
-        if batch is None:
-            _pass_back(net, layer, into, factor)
-        else:
+        if batch is not None:
             pass_back(net, layer, batch, into)
+            continue
+        # In a kernel of its own, the rest would slow one row down by a tenth.
+        run, start, units = layer.run, layer.starts, layer.units
+        if depth:
+            errors[layer.first_input : layer.first] = 0
+        for block in range(0, units, run):
+            own, first = layer.first + block, layer.weights + block
+            for pin in range(layer.fan_in if depth or layer.stride else 0):
+                at, source = first + pin * units, starts[start + pin]
+                if layer.stride:
+                    _add_products(errors, source, weights, at, errors, own, run, 1.0)
+                    _add_products(into, at, values, source, errors, own, run, factor)
+                else:
+                    total = 0.0
+                    for i in range(run):
+                        total += weights[np.uint64(at + i)] * errors[np.uint64(own + i)]
+                    errors[source] += total
+            if not layer.stride:
+                for n in range(_list_live(values, starts, start, layer.fan_in, live)):
+                    value = factor * values[starts[start + live[n]]]
+                    _add_scaled(into, first + live[n] * units, errors, own, run, value)
+            start += layer.fan_in
+        bias = layer.weights + layer.fan_in * units
+        _add_scaled(into, bias, errors, layer.first, units, factor * layer.bias_input)
 
 
 @kernel
