@@ -19,7 +19,7 @@ OFF = 0
 
 
 @dataclass(frozen=True)
-class Batch:
+class NodeBatch:
     """Nodes of one kind. A batch of Inputs copies them to the words."""
 
     nodes: Sequence[Any]
@@ -36,7 +36,7 @@ class Program:
     def __init__(
         self, circuit: Circuit, wanted: Sequence[int], together: UnionType | None = None
     ) -> None:
-        self.batches: list[Batch] = []
+        self.batches: list[NodeBatch] = []
         self._circuit = circuit
         # From node to place.
         self.places: dict[Store, dict[int, int]] = {
@@ -77,7 +77,7 @@ class Program:
             self.places[writes] |= {index: place for place, index in enumerate(nodes, start)}
             sources = [[self.places[reads][source] for source in each] for each in sources]
             places = slice(start, start + len(nodes))
-            self.batches.append(Batch(list(nodes.values()), reads, sources, writes, places))
+            self.batches.append(NodeBatch(list(nodes.values()), reads, sources, writes, places))
 
 
 def _grouped(circuit: Circuit, end: int, kinds: Sequence[Any]) -> list[list[int]]:

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from fanin._util.arrays import Array, kernel
 from fanin.circuit import graph
 from fanin.circuit.planes import TestBank, accumulate, look_up
-from fanin.circuit.program import OFF, Batch
+from fanin.circuit.program import OFF, NodeBatch
 
 # It takes the store that a batch reads and the places that it fills. Each has a line a place: a
 # plane for a bit, and a number a row for a word.
 Step: TypeAlias = Callable[[Array, Array], object]
 
 
-def step_for(batch: Batch, ranges: Sequence[graph.Range]) -> Step:
+def step_for(batch: NodeBatch, ranges: Sequence[graph.Range]) -> Step:
     nodes, sources = batch.nodes, batch.sources
     read = np.array([place for each in sources for place in each], np.int64)
     match nodes[0]:

@@ -95,9 +95,9 @@ def test_on_a_bus_model(engine, shapes, probes, tmp_path, monkeypatch):
     spoilt = core.image(memory)
     for at, words in first["loads"]:
         spoilt[at : at + len(words)] ^= 0xFFFFFFFF
-    sources = core.verilog() | {"preload.v": preloader(core, spoilt, tmp_path).encode()}
+    sources = core.verilog() | {"preload.v": preloader(core, spoilt, tmp_path)}
     for name, text in sources.items():
-        (tmp_path / name).write_bytes(text)
+        (tmp_path / name).write_text(text)
 
     stepped = probes // 5
     stepper = threshold_steps if engine == "threshold" else winner_steps

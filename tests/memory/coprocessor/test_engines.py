@@ -25,13 +25,14 @@ def probes_for(memory, count):
 
 def planted(core, sound, faulty):
     rtl = core.verilog()
-    assert sum(text.decode().count(sound) for text in rtl.values()) == 1
-    return {name: text.replace(sound.encode(), faulty.encode()) for name, text in rtl.items()}
+    assert sum(text.count(sound) for text in rtl.values()) == 1
+    return {name: text.replace(sound, faulty) for name, text in rtl.items()}
 
 
 def outcome_of(core, memory, probes, rtl=None):
     need("iverilog")
-    return simulate(rtl or core.verilog(), make_bench(core, memory, probes), "icarus")
+    files = {name: text.encode() for name, text in (rtl or core.verilog()).items()}
+    return simulate(files, make_bench(core, memory, probes), "icarus")
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def test_lint_is_clean(engine, groups, bits, check, tmp_path):
     (tmp_path / "rtl").mkdir()
     core = Core.of(DilutedMemory(groups, bits, filter=check), engine, top="other_memory")
     for name, text in core.verilog().items():
-        (tmp_path / "rtl" / name).write_bytes(text)
+        (tmp_path / "rtl" / name).write_text(text)
     lint(tmp_path)
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from fanin.circuit import graph
-from fanin.circuit.program import OFF, Batch
+from fanin.circuit.program import OFF, NodeBatch
 from fanin.circuit.steps import lookup_offsets
 from fanin.data.fields import width_for
 
 
 @dataclass(frozen=True)
 class Loop:
-    batch: Batch
+    batch: NodeBatch
     # The case of loop.c.j2 that runs it.
     kind: str
     arrays: dict[str, Sequence[int]]
@@ -20,7 +20,7 @@ class Loop:
     type: str
 
 
-def loop_for(batch: Batch, ranges: Sequence[graph.Range]) -> Loop:
+def loop_for(batch: NodeBatch, ranges: Sequence[graph.Range]) -> Loop:
     arrays: dict[str, Sequence[int]] = {"source": [s for each in batch.sources for s in each]}
     arrays |= _constants(batch, ranges)
     operands = [end for node in batch.nodes for s in graph.sources_of(node) for end in ranges[s]]
@@ -30,7 +30,7 @@ def loop_for(batch: Batch, ranges: Sequence[graph.Range]) -> Loop:
     return Loop(batch, kind, arrays, integer_type([-1 - most, most, *operands]))
 
 
-def _constants(batch: Batch, ranges: Sequence[graph.Range]) -> dict[str, Sequence[int]]:
+def _constants(batch: NodeBatch, ranges: Sequence[graph.Range]) -> dict[str, Sequence[int]]:
     nodes, starts = batch.nodes, [0, *accumulate(map(len, batch.sources))]
     match nodes[0]:
         case graph.Input():
