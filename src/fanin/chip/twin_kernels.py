@@ -1,10 +1,8 @@
 """Gradient descent on a chip's twin: to fit the twin, and to train weights through it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from fanin._util.arrays import Array, kernel
 from fanin.models.mlp.learning.batch import Batch, at_inputs, at_units, matrix, span, total_of_rows
@@ -24,23 +22,6 @@ class TwinModel(NamedTuple):
     gain: Array
     offset: Array
     unit_gain: Array
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _borrowed(_: Any, argument: Any) -> Any:
-    """A kernel's argument, which outlives the call, without the slow counting of references."""
-
-    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.Array):
-            array = context.make_array(kind)(context, builder, value)
-            array.meminfo = array.meminfo.type(None)
-            return array._getvalue()
-        for n, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-            stripped = strip(context, builder, member, builder.extract_value(value, n))
-            value = builder.insert_value(value, stripped, n)
-        return value
-
-    return argument(argument), lambda context, builder, _, a: strip(context, builder, argument, *a)
 
 
 @kernel
@@ -123,7 +104,6 @@ def train(
     noise: Array,
 ) -> None:
     """Move `weights` for each row of `batches`, at each layer's rate, which falls evenly to 0."""
-    twin = _borrowed(twin)
     net, layers, signs = twin.net, twin.net.layers, np.sign(twin.unit_gain)
     steps, velocity = np.zeros_like(weights), np.zeros_like(weights)
     power = np.zeros((len(layers), 1))
@@ -166,7 +146,6 @@ def fit(
     Batch n picks among those, all of which were measured with the weights `written[sources[n]]`.
     There is an offset rate for each layer. The others are for gains, unit gains and curves.
     """
-    twin = _borrowed(twin)
     net, curves, by_curve = twin.net, twin.batch.curves, twin.batch.curve_direction
     by_offset, by_unit = np.empty_like(twin.offset), np.empty_like(twin.unit_gain)
     velocity = np.zeros((4, len(by_offset) + curves.size), np.float32)
