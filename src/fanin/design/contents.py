@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from fanin._util.errors import FaninError
 from fanin.circuit.model import Model, Quantity
 from fanin.codegen.axi_stream.wrapper import AxiStream
 from fanin.codegen.interface import Interface, Style
@@ -66,6 +67,8 @@ def make_design(
     rtl = write_verilog(pipeline, core, _port_comment(report))
     rtl |= named_ports.verilog()
     if style.axi or style.axi_width:
+        if len(model.circuit.outputs) > 1:
+            raise FaninError("The stream wrapper carries one output, not several. Leave it out.")
         stream = AxiStream(core, style.axi_width and int(style.axi_width))
         report.stream = msgspec.convert(stream.describe(), StreamWrapper)
         rtl |= stream.verilog()
