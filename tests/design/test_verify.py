@@ -3,10 +3,11 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from support import lint, need, refusal, run_ok
 
-from fanin import FaninError, verify
+from fanin import FaninError, TableClassifier, verify
 from fanin.tools import programs
 
 
@@ -62,6 +63,34 @@ def test_a_planted_fault_fails(design, file, pattern, replacement):
 def test_verilog_that_does_not_compile_is_reported_with_the_log(design):
     plant(design / "rtl/fanin_top.v", "endmodule", "oops endmodule")
     assert "fanin_top.v" in refusal("verify", design)
+
+
+@pytest.mark.parametrize("wrapper", [False, True])
+def test_inputs_that_are_set_before_time_0_give_an_answer(tmp_path, wrapper):
+    need("iverilog")
+    x = np.random.default_rng(0).integers(256, size=(400, 12))
+    model = TableClassifier(150, effort="quick", random_state=0).fit(x, x.sum(axis=1) % 3)
+    report = model.write_design(tmp_path / "design", levels=0)
+    ports = [named["port"] for named in report["named_ports"]["inputs"]] if wrapper else ["in_data"]
+    wider = f"#(.{ports[0].upper()}_WIDTH(12))" if wrapper else ""
+    (tmp_path / "bench.v").write_text(
+        f"module bench; reg [95:0] zero = 0; wire [1:0] y; fanin_top{'_ports' * wrapper} {wider} u "
+        f"({', '.join(f'.{port}(zero)' for port in ports)}, .out_data(y));"
+        'initial #1 $display("%0d", y); endmodule'
+    )
+    command = "iverilog -g2012 -s bench -o bench bench.v design/rtl/*.v && vvp bench"
+    said = subprocess.check_output(command, shell=True, cwd=tmp_path, text=True)
+    assert said.split() == [str(model.predict(0 * x[:1])[0])]
+
+
+@pytest.mark.parametrize("edit", [{"recall": []}, {"accuracy": float("nan")}, {"rows": 7}])
+def test_edited_scores_stop_neither_verify_nor_export(design, tmp_path, edit):
+    report = json.loads((design / "report.json").read_text())
+    report["held_out"] |= edit
+    (design / "report.json").write_text(json.dumps(report))
+    run_ok("verify", design)
+    said = run_ok("export", design, "-o", tmp_path / "again", "--no-verify").output
+    assert ("Held out" in said) == ("rows" in edit)
 
 
 def test_a_report_that_misstates_the_port_fails(design):

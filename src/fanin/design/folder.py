@@ -78,6 +78,7 @@ class DesignFolder(OutputFolder, ABC, Generic[Kind]):
         """Change the report. One that is read-only or was edited stays as it is."""
         if os.access(self.path, os.W_OK):
             with suppress(FaninError):
+                self.check_ours([_REPORT])
                 pages = self.pages(structs.replace(self.report(), **changes))
                 self.add(
                     {name: text for name, text in pages.items() if (self.path / name).exists()}

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from jinja2 import UndefinedError
 
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
@@ -108,7 +109,11 @@ def stored_facts(path: Path) -> Facts:
     """Those in the report beside a model file. The model is whole without them."""
     file = model_path(path)
     folder = ModelFolder(file.parent)
-    with suppress(FaninError):
+    with suppress(ValueError, TypeError, LookupError, ArithmeticError, UndefinedError):
         if file.name == _MODEL and not folder.has_changed(_MODEL):
-            return folder.report().facts
+            report = folder.report()
+            if folder.has_changed("report.json"):
+                # Edited facts count only if they still make a page.
+                folder.pages(report)
+            return report.facts
     return Facts()

@@ -198,9 +198,10 @@ class Report(_Part, kw_only=True):
         return {"version": VERSION} | fields | facts
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        """Raise a ValueError or a TypeError if `fields` are no such report."""
-        if (version := fields.get("version", 0)) > VERSION:
+    def from_json(cls, content: object) -> Self:
+        """Raise a ValueError or a TypeError if `content` is no such report."""
+        fields = msgspec.convert(content, dict[str, Any])
+        if (version := msgspec.convert(fields.get("version", 0), int)) > VERSION:
             raise FaninError(f"report.json is of version {version}. Upgrade fanin to open it.")
         for scores in filter(None, map(fields.get, () if version else ("held_out", "test"))):
             scores["kind"] = "classes" if "accuracy" in scores else "quantity"

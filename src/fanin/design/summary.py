@@ -74,7 +74,8 @@ def describe_design(report: ModelReport) -> str:
         lines.append(row("Threshold", _operating_point(facts.operating_point)))
     parts = ", ".join(f"{part} {area:,}" for part, area in report.luts_by_part.items())
     budget = f" of {facts.budget:,}" if facts.budget else ""
-    timing = f"{report.latency} clocks, one row a clock, {report.flip_flops:,} flip-flops"
+    clocks = f"{report.latency} clock{'s' * (report.latency > 1)}"
+    timing = f"{clocks}, one row a clock, {report.flip_flops:,} flip-flops"
     lines += [
         row("Area", f"{report.luts:,}{budget} LUTs on {report.family}: {parts}"),
         row("Latency", timing if report.latency else "none: the design is combinational"),

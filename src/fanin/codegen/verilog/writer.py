@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from fanin.codegen.hierarchy import adder_name, adder_tables, modules
 from fanin.codegen.interface import Interface
-from fanin.codegen.structure import Assignment, Constant, Module, Signal, Slice, joined
+from fanin.codegen.structure import Assignment, Bus, Constant, Module, Signal, Slice, joined
 from fanin.codegen.text import render
 from fanin.mapping.netlist import Adder, Lut
 from fanin.mapping.pipeline import Pipeline
@@ -29,15 +29,16 @@ def write_verilog(
 
 def _module(module: Module) -> str:
     steps = [step for section in module.sections.values() for step in section.assignments]
-    regs = {step.target.name for step in steps if _is_process(step)}
+    own = {wire for section in module.sections.values() for wire in section.wires}
+    regs = {step.target.name for step in steps if _is_process(step, own)}
     helpers = {"word": _word, "pieces": _pieces, "bindings": _bindings}
     return render("module.v.j2", __package__, module=module, regs=regs, **helpers)
 
 
-def _is_process(step: Assignment) -> bool:
-    # A process that reads only constants would never run.
-    varies = any(isinstance(signal, Slice) for signal in step.source)
-    return step.clock is not None or (varies and step.target.width > _WIDEST_ASSIGN)
+def _is_process(step: Assignment, own: set[Bus]) -> bool:
+    # A process might never run if it read only constants, or ports that are set before time 0.
+    wakes = any(isinstance(signal, Slice) and signal.bus in own for signal in step.source)
+    return step.clock is not None or (wakes and step.target.width > _WIDEST_ASSIGN)
 
 
 def _bindings(words: Mapping[str, Sequence[Signal]]) -> list[str]:
