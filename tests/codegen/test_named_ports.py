@@ -220,8 +220,8 @@ def design(built, tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        (SATURATOR, "fits ? ", "1'b1 ? "),
-        (SATURATOR, "{WORD_WIDTH{negative}}", "{WORD_WIDTH{1'b0}}"),
+        (SATURATOR, "fits_ ? ", "1'b1 ? "),
+        (SATURATOR, "{WORD_WIDTH{negative_}}", "{WORD_WIDTH{1'b0}}"),
         (SATURATOR, "~LEAST", "~LEAST - 1'b1"),
         (SATURATOR, " && (READING_SIGNED != 0) == (WORD_SIGNED != 0)", ""),
         (WRAPPER, "DEPTH_SIGNED = 1", "DEPTH_SIGNED = 0"),
