@@ -52,3 +52,8 @@ def test_regression_summaries_are_finite_and_count_every_row(truth, predicted):
     assert json.dumps(to_builtins(metrics), allow_nan=False)
     assert sum(metrics.residuals.counts) + metrics.residuals.beyond == len(truth)
     assert sum(rows for _, _, rows in metrics.scatter.cells) == len(truth)
+
+
+@pytest.mark.parametrize("rows", range(2, 30))
+def test_a_constant_that_is_missed_scores_0(rows):
+    assert QuantityScores.of(np.full(rows, 0.1), np.full(rows, 0.3)).r2 == 0

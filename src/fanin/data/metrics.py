@@ -146,7 +146,8 @@ class QuantityScores(_Scores, kw_only=True, tag="quantity"):
         return cls(
             rows=len(truth),
             independent_rows=independent_rows(np.abs(errors)),
-            r2=r_squared(squared, float(np.var(truth / scale))),
+            # Shifted, so that rounding gives a constant no variance.
+            r2=r_squared(squared, float(np.var(truth / scale - truth[0] / scale))),
             rmse=_unscaled(squared**0.5, scale),
             mae=_unscaled(np.abs(errors).mean(), scale),
             residuals=_residuals(errors, scale),
