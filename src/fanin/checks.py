@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from fanin.circuit.model_file import MODEL_NAME
 from fanin.data.schema import Dialect
 from fanin.design import checks
 from fanin.design.folder import DesignFolder, Stimulus
@@ -14,7 +15,7 @@ from fanin.tools.nextpnr import Router
 
 def open_design(folder: str | Path) -> DesignFolder[Any]:
     path = Path(folder)
-    is_memory = (path / MEMORY_FILE).exists() and not (path / "model.npz").exists()
+    is_memory = (path / MEMORY_FILE).exists() and not (path / MODEL_NAME).exists()
     return CoprocessorFolder(path) if is_memory else ModelFolder(path)
 
 

@@ -25,6 +25,8 @@ def _build(header: _Header, members: Members) -> Model:
 
 # Version 2 adds kinds of node. Version 3 adds `outputs`, and lets any node read any other.
 MODEL_FILE = FileKind("fanin-model", 3, _Header, _build)
+# Its name in a design folder.
+MODEL_NAME = "model.npz"
 
 
 def model_bytes(model: Model) -> bytes:
@@ -34,7 +36,7 @@ def model_bytes(model: Model) -> bytes:
 
 def model_path(path: Path) -> Path:
     """A design folder stands for the model in it."""
-    return path / "model.npz" if path.is_dir() else path
+    return path / MODEL_NAME if path.is_dir() else path
 
 
 def load_model(path: Path) -> Model:

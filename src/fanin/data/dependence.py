@@ -74,10 +74,10 @@ def follow_each_other(rows: Rows, order: Array, strata: Array, counts: Array) ->
         return False
     if 2 * len(sizes) < changes < by_chance / 2 - _STANDARD_ERRORS:
         return True
-    # Sorting makes rows alike over a long way. Time does so over a short one too.
-    far = later(np.maximum(size // (128 if is_sorted.any() else 8), np.minimum(size // 2, 8)))
     if is_sorted.all():
         return False
+    # Sorting makes rows alike over a long way. Time does so over a short one too.
+    far = later(np.maximum(size // (128 if is_sorted.any() else 8), np.minimum(size // 2, 8)))
 
     def alike(lag: int) -> bool:
         nearer = np.sign(np.abs(far - here) - np.abs(later(lag) - here))[:, ~is_sorted]

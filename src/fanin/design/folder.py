@@ -23,7 +23,7 @@ from fanin.targets.families import Family, family_named
 from fanin.tools.simulators import Outcome, choose_simulator, simulate
 
 Kind = TypeVar("Kind", bound=Report)
-_REPORT = "report.json"
+REPORT_NAME = "report.json"
 
 
 class MismatchError(FaninError):
@@ -55,7 +55,7 @@ class DesignFolder(OutputFolder, ABC, Generic[Kind]):
 
     def pages(self, report: Kind) -> dict[str, bytes]:
         """The files that are made from the report alone."""
-        return {_REPORT: json_bytes(report.to_json())}
+        return {REPORT_NAME: json_bytes(report.to_json())}
 
     def family(self) -> Family:
         return family_named(self.report().family)
@@ -78,14 +78,14 @@ class DesignFolder(OutputFolder, ABC, Generic[Kind]):
         """Change the report. One that is read-only or was edited stays as it is."""
         if os.access(self.path, os.W_OK):
             with suppress(FaninError):
-                self.check_ours([_REPORT])
+                self.check_ours([REPORT_NAME])
                 pages = self.pages(structs.replace(self.report(), **changes))
                 self.add(
                     {name: text for name, text in pages.items() if (self.path / name).exists()}
                 )
 
     def report(self) -> Kind:
-        path = self.path / _REPORT
+        path = self.path / REPORT_NAME
         if not path.is_file():
             raise FaninError(f"{self.path} has no report.json. Give a folder from fanin build.")
         try:

@@ -12,7 +12,7 @@ from jinja2 import UndefinedError
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin.circuit.graph import Circuit
-from fanin.circuit.model_file import load_model, model_bytes, model_path
+from fanin.circuit.model_file import MODEL_NAME, load_model, model_bytes, model_path
 from fanin.codegen.axi_stream.testbench import make_stream_bench
 from fanin.codegen.axi_stream.wrapper import AxiStream
 from fanin.codegen.interface import Interface, Style
@@ -24,16 +24,16 @@ from fanin.data.input_rows import InputRows
 from fanin.data.schema import Hints
 from fanin.design.contents import describe_ports, make_design
 from fanin.design.fitted import Fitted
-from fanin.design.folder import DesignFolder, MismatchError, Stimulus
+from fanin.design.folder import REPORT_NAME, DesignFolder, MismatchError, Stimulus
 from fanin.design.page.render import page_bytes
 from fanin.design.report import Facts, ModelReport, Verification
 from fanin.design.vectors import DEFAULT_COUNT, checking_rows, some_rows, stack
 
-_MODEL, _REAL_ROWS = "model.npz", "sim/real_rows.hex"
+_REAL_ROWS = "sim/real_rows.hex"
 
 
 class ModelFolder(DesignFolder[ModelReport]):
-    mark, report_type = _MODEL, ModelReport
+    mark, report_type = MODEL_NAME, ModelReport
 
     def pages(self, report: ModelReport) -> dict[str, bytes]:
         return {"report.html": page_bytes(report)} | super().pages(report)
@@ -46,7 +46,10 @@ class ModelFolder(DesignFolder[ModelReport]):
             if facts == Facts() and load_model(self.path) == fitted.model:
                 facts = stored_facts(self.path)
         report, rtl, core = make_design(fitted, facts, style)
-        files, kept = {_MODEL: model_bytes(fitted.model)}, np.zeros((0, len(circuit.inputs)), int)
+        files, kept = (
+            {MODEL_NAME: model_bytes(fitted.model)},
+            np.zeros((0, len(circuit.inputs)), int),
+        )
         if style.keep_rows and real is not None and len(real):
             kept = some_rows(real)
             files[_REAL_ROWS] = to_hex(kept, [word.width for word in circuit.inputs])
@@ -110,9 +113,9 @@ def stored_facts(path: Path) -> Facts:
     file = model_path(path)
     folder = ModelFolder(file.parent)
     with suppress(ValueError, TypeError, LookupError, ArithmeticError, UndefinedError):
-        if file.name == _MODEL and not folder.has_changed(_MODEL):
+        if file.name == MODEL_NAME and not folder.has_changed(MODEL_NAME):
             report = folder.report()
-            if folder.has_changed("report.json"):
+            if folder.has_changed(REPORT_NAME):
                 # Edited facts count only if they still make a page.
                 folder.pages(report)
             return report.facts
