@@ -38,19 +38,21 @@ PEERS = [
 
 
 def render(results: dict) -> dict[str, bytes]:
-    rows = [
-        row | {"data": data, "title": TITLES[data, row["augment"]], "score": mean(row["scores"])}
-        for data in DATA_SETS
-        for row in results["accuracy"][data]
-    ]
+    rows = [_titled(data, row) for data in DATA_SETS for row in results["accuracy"][data]]
+    points = [point for row in rows for point in (row["smaller"], row)]
     template = jinja2.Template(
         (Path(__file__).parent / "page.md.j2").read_text(),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    text = template.render(results, rows=rows, peers=[_beside(rows, *peer) for peer in PEERS])
-    return {"benchmarks.md": text.encode(), "accuracy-for-area.png": _plot(rows)}
+    text = template.render(results, rows=rows, peers=[_beside(points, *peer) for peer in PEERS])
+    return {"benchmarks.md": text.encode(), "accuracy-for-area.png": _plot(points)}
+
+
+def _titled(data: str, row: dict) -> dict:
+    own = {"data": data, "title": TITLES[data, row["augment"]], "score": mean(row["scores"])}
+    return row | own | ({"smaller": _titled(data, row["smaller"])} if "smaller" in row else {})
 
 
 def _beside(rows: list[dict], data: str, tool: str, score: float, luts: int, counter: str) -> dict:

@@ -16,6 +16,7 @@ import families
 import memory
 import networks
 import page
+import proof
 import speed
 import width
 
@@ -27,6 +28,7 @@ RESULTS = ROOT / "benchmarks" / "results.json"
 MEASURES = {
     "speed": speed.measure,
     "families": families.measure,
+    "proof": proof.measure,
     "networks": networks.measure,
     "chip": chip.measure,
     "memory": memory.measure,

@@ -30,7 +30,8 @@ def verify(
 ) -> Verification:
     """Raise FaninError unless rtl/*.v equals the model or memory kept beside it.
 
-    For a model, the real rows are those of the file `data`, or else any kept with the design.
+    A model's design is proved, if Yosys is installed, and simulated; the result says which.
+    The real rows are those of the file `data`, or else any kept with the design.
     `header` and `decimal` ("." or ",") settle what that file leaves open.
     About `vectors` more rows, or probes, are made up. `simulator` is "icarus" or "verilator".
     """
@@ -47,13 +48,17 @@ def synthesise(
     route: bool = False,
     device: str | None = None,
     nextpnr: str | None = None,
+    liberty: str | Path | None = None,
 ) -> Synthesis:
     """Map rtl/*.v to FPGA cells, and keep the netlist, logs and counts in synth/.
 
-    With `verify` and a simulator, a model's netlist is simulated too. With `route`, it is placed
-    and routed on `device`. `yosys` and `nextpnr` name the programs. Raise FaninError if the result
-    is over the design's budget or does not match the model.
+    With `verify`, a model's netlist is proved and simulated too. With `route`, it is placed and
+    routed on `device`. With a `liberty` file, it is also mapped to those standard cells. `yosys`
+    and `nextpnr` name the programs. Raise FaninError if the result is over the design's budget or
+    does not match the model.
     """
     design = open_design(folder)
     router = Router.find(design.family(), device, nextpnr) if route or device or nextpnr else None
-    return checks.synthesise(design, yosys, verify, router)
+    return checks.synthesise(
+        design, checks.Flow(yosys, verify, router, Path(liberty) if liberty else None)
+    )

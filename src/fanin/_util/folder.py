@@ -115,15 +115,18 @@ class OutputFolder:
         known = self._manifest().get(name)
         return known is not None and _digest((self.path / name).read_bytes()) not in known
 
-    def check_ours(self, names: list[str]) -> None:
+    def foreign(self, names: list[str]) -> list[str]:
+        """Those of these files that are there, and are not as fanin wrote them."""
         ours = self._manifest()
-        foreign = [
+        return [
             name
             for name in sorted(set(names))
             if (path := self.path / name).exists()
             and not (path.is_file() and _digest(path.read_bytes()) in ours.get(name, []))
         ]
-        if foreign:
+
+    def check_ours(self, names: list[str]) -> None:
+        if foreign := self.foreign(names):
             raise FaninError(
                 f"In {self.path}, {listing(foreign)} changed since fanin wrote there, or came "
                 "from elsewhere. Move or delete that, or choose another folder."

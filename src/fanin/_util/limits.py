@@ -19,6 +19,7 @@ HOPFIELD_NEURONS = 8192
 BEAT_BITS = 4096
 # Every word is then exact in a float64.
 WORD_BITS = 53
+LIBERTY_BYTES = 2**30
 
 
 def check(what: str, count: int, limit: int, remedy: str) -> None:

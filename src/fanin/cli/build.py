@@ -65,7 +65,5 @@ def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
             options = pick(TableOptions, given | {"fan_in": None})
             network_options = pick(NetworkOptions, given)
             job = steps.read(given)
-            fitted = build_network(
-                job, network_options, given["bits"], options.target, options.luts
-            )
+            fitted = build_network(job, network_options, given["bits"], options.room)
         steps.hand_over(folder, job.write(fitted, folder, style), job.examples.rows.words, simulate)

@@ -173,6 +173,7 @@ _STYLE_OPTIONS = (
     click.option(
         "--axi-width", type=int, metavar="BITS", help="Add that wrapper, with beats of this width."
     ),
+    click.option("--vhdl", is_flag=True, help="Write the top module in VHDL too."),
     click.option("--keep-rows", is_flag=True, help="Put up to 400 training rows into sim/."),
 )
 
@@ -204,7 +205,10 @@ def _together(*options: _Decorator) -> _Decorator:
 
 
 verify_option = click.option(
-    "--verify/--no-verify", "simulate", default=True, help="Simulate the result. [default: verify]"
+    "--verify/--no-verify",
+    "simulate",
+    default=True,
+    help="Prove and simulate the result. [default: verify]",
 )
 style_options = _together(*_STYLE_OPTIONS)
 dialect_options = _together(*_DIALECT_OPTIONS)

@@ -32,15 +32,16 @@ def hand_over(folder: ModelFolder, report: ModelReport, real: Array, simulate: b
     """Describe a design that was just written, and verify it on some `real` rows of words too."""
     click.echo(summary.describe_design(report))
     verify_if_possible(folder, simulate, some_rows(real))
-    click.echo(summary.row("Wrote", f"{folder.path}: rtl/, sim/, model.npz, report.html and .json"))
+    files = f"rtl/, {'vhdl/, ' * report.vhdl}sim/, model.npz, report.html and .json"
+    click.echo(summary.row("Wrote", f"{folder.path}: {files}"))
 
 
 def verify_if_possible(folder: DesignFolder[Any], wanted: bool, real: Array | None = None) -> None:
     later = f"fanin verify {folder.path}"
     try:
         if wanted:
-            click.echo(summary.row("Verified", str(verify(folder, Stimulus(real=real)))))
+            click.echo(summary.describe_checks(verify(folder, Stimulus(real=real))))
         else:
-            click.echo(f"Unverified The design was not simulated, as asked. To check it: {later}")
+            click.echo(f"Unverified The design was not checked, as asked. To check it: {later}")
     except NoSimulatorError as error:
         click.echo(f"Unverified The design was not simulated. {error} Then run: {later}")

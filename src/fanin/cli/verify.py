@@ -23,12 +23,13 @@ from fanin.cli.repeats import Command
 )
 @dialect_options
 def command(folder: Path, **given: Any) -> None:
-    """Simulate the Verilog in DIR against its Python model."""
+    """Prove that the Verilog in DIR equals its model, and simulate it too."""
     from fanin.checks import verify
     from fanin.data.input_rows import describe_saturation
+    from fanin.design.summary import describe_checks
 
     with showing_progress():
         checked = verify(folder, **given)
-    click.echo(f"Verified: {checked}")
+    click.echo(describe_checks(checked))
     if checked.saturated:
         notify([describe_saturation(checked.saturated)])

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from fanin.codegen.structure import Bus, Constant, Signal, Slice
 from fanin.mapping.netlist import FIRST_INPUT, ONE, PARTS, Adder, Cell, FlipFlop, Lut, Net, Netlist
 from fanin.mapping.pipeline import Pipeline
+from fanin.targets.wiring import Bus, Constant, Signal, Slice
 
 # `inputs` has no cells: it only picks bits from in_data.
 MODULES = ("inputs", *PARTS)

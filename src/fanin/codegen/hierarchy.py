@@ -1,12 +1,14 @@
 """A pipeline as modules: one for each part, and a top module that joins them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from fanin.codegen.buses import MODULES, Bank, Buses, Link
 from fanin.codegen.interface import Interface
-from fanin.codegen.structure import Assignment, Bus, Constant, Instance, Module, Slice
-from fanin.mapping.netlist import ONE, PARTS, Adder, FlipFlop, Lut, count_bit, group_width
+from fanin.codegen.library import kind_name
+from fanin.codegen.structure import Assignment, Module
+from fanin.mapping.netlist import ONE, PARTS, Adder, FlipFlop, Lut
 from fanin.mapping.pipeline import Pipeline
+from fanin.targets.wiring import Bus, Constant, Instance, Slice
 
 # The other ports stay vectors even at one bit wide.
 _SCALARS = ("clk", "rst", "in_valid", "out_valid")
@@ -54,21 +56,6 @@ def modules(pipeline: Pipeline, core: Interface, description: Sequence[str]) -> 
     return [top, *(module for module in parts.values() if module.ports)]
 
 
-def adder_name(adder: Adder) -> str:
-    shape = "_".join("x".join(map(str, group)) for group in adder.groups)
-    return f"add{len(adder.outputs)}_{shape}"
-
-
-def adder_tables(adder: Adder) -> Iterator[tuple[Constant, Slice]]:
-    """For each position of an adder, the table that gives its bit of `counts`, and its address."""
-    grouped, low = Bus("grouped", len(adder.inputs) - len(adder.outputs)), 0
-    for group in adder.groups:
-        address = Slice(grouped, low, sum(group))
-        for place in range(group_width(group)):
-            yield Constant(count_bit(group, place), 1 << address.width), address
-        low += sum(group)
-
-
 def _add_bank(
     module: Module, bank: Bank, buses: Buses, pipeline: Pipeline, top: str, clock: Bus
 ) -> None:
@@ -81,15 +68,14 @@ def _add_bank(
     for index, cell in enumerate(bank.cells):
         pins, outputs = buses.word(cell.part, cell.inputs), buses.word(cell.part, cell.outputs)
         if isinstance(cell, Lut):
-            kind, name = f"{top}_lut{len(pins)}", f"{bank.bus.name}_{index}"
-            entries = {"ENTRIES": [Constant(cell.entries, 1 << len(pins))]}
-            note = pipeline.netlist.notes.get(cell.outputs[0], "")
+            kind, name = f"{top}_{kind_name(cell)}", f"{bank.bus.name}_{index}"
+            entries = {"ENTRIES": [Constant(cell.entries, len(outputs) << len(pins))]}
+            note = "; ".join(filter(None, map(pipeline.netlist.notes.get, cell.outputs)))
             instance = Instance(kind, name, {"address": pins}, {"y": outputs}, entries, note)
             section.instances.append(instance)
         elif isinstance(cell, Adder):
-            width = len(outputs)
-            inputs = {"carry": pins[:1], "plain": pins[1:width], "grouped": pins[width:]}
-            kind, name = f"{top}_{adder_name(cell)}", f"u_{bank.bus.name}"
+            inputs = {"carry": pins[:1], "bits": pins[1:]}
+            kind, name = f"{top}_{kind_name(cell)}", f"u_{bank.bus.name}"
             section.instances.append(Instance(kind, name, inputs, {"sum": outputs}))
 
 

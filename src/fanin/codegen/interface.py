@@ -8,11 +8,12 @@ from typing import Literal
 from fanin._util import limits
 from fanin._util.errors import FaninError
 from fanin.circuit.graph import Circuit
+from fanin.mapping.pipeline import Registers
 
 
 @dataclass(frozen=True)
 class Style:
-    """How a model is handed over. None of this changes its answers or its LUT count."""
+    """How a model is handed over. None of this changes its answers."""
 
     # The prefix of every module.
     name: str = "fanin"
@@ -24,12 +25,22 @@ class Style:
     axi_width: int | None = None
     # Whether the testbench may hold real rows, which may be private.
     keep_rows: bool = False
+    # The core in VHDL too.
+    vhdl: bool = False
 
     def __post_init__(self) -> None:
         check_prefix(self.name)
-        if not isinstance(self.levels, Integral) or self.levels < 0:
-            raise FaninError(f"levels must be a whole number from 0 up, not {self.levels!r}.")
         check_beat_width(self.axi_width)
+        _ = self.registers
+        if self.vhdl and re.search("__|_$", self.name):
+            raise FaninError(
+                f"In VHDL, the name {self.name!r} cannot start an identifier. Give one that "
+                "neither ends in an underscore nor has two in a row."
+            )
+
+    @property
+    def registers(self) -> Registers:
+        return Registers(self.levels, self.scores)
 
     def check_suits(self, classifies: bool) -> None:
         if self.scores and not classifies:

@@ -1,46 +1,10 @@
-"""Modules, buses, instances and registers, in no particular hardware language."""
+"""Modules and registers, in no particular hardware language."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-
-class Bus(NamedTuple):
-    """A port if it has a direction. A scalar is one wire that takes no index."""
-
-    name: str
-    width: int
-    direction: Literal["in", "out", ""] = ""
-    meaning: str = ""
-    scalar: bool = False
-
-    @property
-    def bits(self) -> list["Signal"]:
-        return [Slice(self, index) for index in range(self.width)]
-
-
-class Slice(NamedTuple):
-    bus: Bus
-    low: int
-    width: int = 1
-
-
-class Constant(NamedTuple):
-    value: int
-    width: int = 1
-
-
-# A word is a sequence of signals, low bits first.
-Signal: TypeAlias = Slice | Constant
-
-
-class Instance(NamedTuple):
-    module: str
-    name: str
-    inputs: Mapping[str, Sequence[Signal]]
-    outputs: Mapping[str, Sequence[Signal]]
-    parameters: Mapping[str, Sequence[Signal]] = {}
-    note: str = ""
+from fanin.targets.wiring import Bus, Constant, Instance, Signal, Slice
 
 
 class Assignment(NamedTuple):
@@ -74,6 +38,12 @@ class Module:
 
     def section(self, heading: str) -> Section:
         return self.sections.setdefault(heading, Section())
+
+    @property
+    def registers(self) -> set[str]:
+        """Those with no reset. Synthesis must keep them, or it puts runs of them into LUTs."""
+        steps = (step for section in self.sections.values() for step in section.assignments)
+        return {step.target.name for step in steps if step.clock and not step.reset}
 
     @property
     def read(self) -> set[Slice]:

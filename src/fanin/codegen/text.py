@@ -40,7 +40,7 @@ def _environment(package: str) -> jinja2.Environment:
         block_start_string="<%",
         block_end_string="%>",
     )
-    environment.filters |= {"comment": comment, "wrapped": wrapped}
+    environment.filters |= {"comment": comment, "wrapped": wrapped, "weight": lambda n: str(1 << n)}
     return environment
 
 

@@ -1,7 +1,7 @@
 """The hardware that is handed over for a model: its Verilog, and the report on it."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,6 +12,7 @@ from fanin.codegen.axi_stream.wrapper import AxiStream
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.named_ports import NamedPorts
 from fanin.codegen.verilog.writer import write_verilog
+from fanin.codegen.vhdl.writer import write_vhdl
 from fanin.design.fitted import Fitted, quoted
 from fanin.design.report import (
     Facts,
@@ -24,16 +25,20 @@ from fanin.design.report import (
     StreamWrapper,
 )
 from fanin.mapping.netlist import FIRST_INPUT, Netlist, area_by_part
-from fanin.mapping.pipeline import place_registers
 
 
-def make_design(
-    fitted: Fitted, facts: Facts, style: Style
-) -> tuple[ModelReport, dict[str, str], Interface]:
-    """The report, the Verilog by file name, and the ports of its core."""
+class Contents(NamedTuple):
+    report: ModelReport
+    # Text by file name.
+    verilog: dict[str, str]
+    vhdl: dict[str, str]
+    core: Interface
+
+
+def make_design(fitted: Fitted, facts: Facts, style: Style) -> Contents:
     model, netlist, top = fitted.model, fitted.netlist, f"{style.name}_top"
     style.check_suits(model.circuit.classifies)
-    pipeline = place_registers(netlist, style.levels, style.scores)
+    pipeline = fitted.pipelined(style.registers)
     core = Interface.of(model.circuit, top, pipeline.latency, pipeline.sums_stage, style.scores)
     named_ports = NamedPorts.of(core, model.port, facts.image_shape)
     stages = [
@@ -47,11 +52,14 @@ def make_design(
         top=top,
         family=model.family,
         facts=facts,
-        luts=netlist.area,
-        luts_by_part=area_by_part(netlist.cells),
+        luts=pipeline.area,
+        luts_by_part=pipeline.luts(),
         flip_flops=sum(stage.flip_flops for stage in stages),
         latency=core.latency,
         sums_stage=core.sums_stage,
+        area_rule=fitted.family.area_rule,
+        over_budget=facts.budget is not None and pipeline.area > facts.budget,
+        vhdl=bool(style.vhdl),
         levels=int(style.levels),
         stages=stages,
         label=model.label,
@@ -65,6 +73,7 @@ def make_design(
             count=core.score_count, width=core.score_width, signed=core.signed_scores
         )
     rtl = write_verilog(pipeline, core, _port_comment(report))
+    vhdl = write_vhdl(pipeline, core, _port_comment(report, wrapper=False)) if style.vhdl else {}
     rtl |= named_ports.verilog()
     if style.axi or style.axi_width:
         if len(model.circuit.outputs) > 1:
@@ -72,7 +81,7 @@ def make_design(
         stream = AxiStream(core, style.axi_width and int(style.axi_width))
         report.stream = msgspec.convert(stream.describe(), StreamWrapper)
         rtl |= stream.verilog()
-    return report, rtl, core
+    return Contents(report, rtl, vhdl, core)
 
 
 def _input_reads(model: Model, netlist: Netlist) -> list[int]:
@@ -100,11 +109,11 @@ def describe_ports(model: Model) -> dict[str, Any]:
     }
 
 
-def _port_comment(report: ModelReport) -> list[str]:
+def _port_comment(report: ModelReport, wrapper: bool = True) -> list[str]:
     lines = [
         "A number enters as floor(value x 2 to the power frac_bits), saturated to its width.",
         f"{report.top}_ports does the saturating, and takes the inputs by name.",
-    ]
+    ][: 1 + wrapper]
     for field in report.inputs:
         bits = f"in_data[{field.lsb + field.width - 1}:{field.lsb}]"
         kind = f"{'signed' if field.signed else 'unsigned'}, frac_bits {field.frac_bits}"

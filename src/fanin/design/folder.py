@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import structs
 
@@ -32,7 +32,7 @@ class MismatchError(FaninError):
 
 @dataclass(frozen=True)
 class Stimulus:
-    """What to simulate a design with, and in which simulator."""
+    """What to check a design with, and in which tools."""
 
     # How many rows or probes to make up.
     vectors: int | None = None
@@ -41,17 +41,27 @@ class Stimulus:
     data: Path | None = None
     dialect: Dialect = Dialect()  # noqa: RUF009 (it is frozen)
     real: Array | None = None
+    # The Yosys that reads the text for the proof.
+    yosys: str | None = None
 
     def __post_init__(self) -> None:
         limits.check("Vectors", self.vectors or 0, limits.VECTORS, "Ask for fewer.")
+
+
+class Synthesised(NamedTuple):
+    """The netlist of a core: with models in place of its cells, and in its family's cells."""
+
+    expanded: bytes
+    # Standard cells are only simulated: their logic is too unlike the design's for the proof.
+    cells: bytes | None = None
 
 
 class DesignFolder(OutputFolder, ABC, Generic[Kind]):
     report_type: type[Kind]
 
     @abstractmethod
-    def check(self, stimulus: Stimulus, netlist: bytes | None = None) -> Verification:
-        """Simulate rtl/, or a `netlist` of its core, against Python. Raise on a mismatch."""
+    def check(self, stimulus: Stimulus, netlist: Synthesised | None = None) -> Verification:
+        """Check rtl/, or a `netlist` of its core, against Python. Raise on a mismatch."""
 
     def pages(self, report: Kind) -> dict[str, bytes]:
         """The files that are made from the report alone."""
@@ -63,12 +73,14 @@ class DesignFolder(OutputFolder, ABC, Generic[Kind]):
     def write(
         self, report: Kind, rtl: Mapping[str, str], bench: Testbench, others: Mapping[str, bytes]
     ) -> None:
-        top, clock = report.outermost
+        (top, clock), part = report.outermost, family_named(report.family).vivado_part
         self.replace(
             {
                 **{f"rtl/{name}": text.encode() for name, text in rtl.items()},
                 **{f"sim/{name}": content for name, content in bench.files.items()},
-                "vivado.tcl": render("vivado.tcl.j2", __package__, top=top, clock=clock).encode(),
+                "vivado.tcl": render(
+                    "vivado.tcl.j2", __package__, top=top, clock=clock, part=part
+                ).encode(),
                 **others,
                 **self.pages(report),
             }
@@ -106,6 +118,16 @@ class DesignFolder(OutputFolder, ABC, Generic[Kind]):
         # Anything in rtl/*.v would become part of the new design.
         self.check_ours([f"rtl/{path.name}" for path in self.path.glob("rtl/*.v")])
 
+    def is_as_written(self) -> bool:
+        """Whether rtl/ holds only what fanin put there."""
+        return not self.foreign([f"rtl/{name}" for name in self.rtl()])
+
+    def mismatch(self, what: str, details: str) -> MismatchError:
+        return MismatchError(
+            f"The {what} in {self.path} does not match its model. Do not use it. If no file there "
+            f"was changed, this is a fault in fanin.\n{details}"
+        )
+
     def simulate(
         self,
         what: str,
@@ -119,9 +141,5 @@ class DesignFolder(OutputFolder, ABC, Generic[Kind]):
         with progress.step(f"Simulating the {what} on {bench.rows:,} rows in {simulator.title()}"):
             outcome = simulate(sources, bench, simulator)
         if not outcome.passed:
-            raise MismatchError(
-                f"The {what} in {self.path} does not match its model in {outcome.simulator}. Do "
-                "not use it. If no file there was changed, this is a fault in fanin.\n"
-                f"{outcome.details}"
-            )
+            raise self.mismatch(what, f"In {outcome.simulator}:\n{outcome.details}")
         return outcome

@@ -1,5 +1,6 @@
-"""A model's design folder: writing it, and simulating it against the model in it."""
+"""A model's design folder: writing it, and checking it against the model in it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,25 +10,34 @@ import msgspec
 import numpy as np
 from jinja2 import UndefinedError
 
+from fanin._util import progress
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin.circuit.graph import Circuit
+from fanin.circuit.model import Model
 from fanin.circuit.model_file import MODEL_NAME, load_model, model_bytes, model_path
 from fanin.codegen.axi_stream.testbench import make_stream_bench
 from fanin.codegen.axi_stream.wrapper import AxiStream
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.named_ports import NamedPorts, file_names
 from fanin.codegen.verilog.named_ports_testbench import make_named_ports_bench
-from fanin.codegen.verilog.testbench import from_hex, make_testbench, to_hex
+from fanin.codegen.verilog.testbench import Testbench, from_hex, make_testbench, to_hex
+from fanin.codegen.vhdl.writer import vhdl_testbench
 from fanin.data.files.read import read_file
 from fanin.data.input_rows import InputRows
 from fanin.data.schema import Hints
 from fanin.design.contents import describe_ports, make_design
 from fanin.design.fitted import Fitted
-from fanin.design.folder import REPORT_NAME, DesignFolder, MismatchError, Stimulus
+from fanin.design.folder import REPORT_NAME, DesignFolder, MismatchError, Stimulus, Synthesised
 from fanin.design.page.render import page_bytes
-from fanin.design.report import Facts, ModelReport, Verification
+from fanin.design.proving import describe_row, prove_design
+from fanin.design.report import Facts, ModelReport, Proof, Verification
 from fanin.design.vectors import DEFAULT_COUNT, checking_rows, some_rows, stack
+from fanin.proof.hardware import UndecidedError
+from fanin.proof.witness import DifferenceError
+from fanin.tools.programs import install_hint
+from fanin.tools.simulators import has_ghdl, has_simulator, simulate_vhdl
+from fanin.tools.yosys import has_yosys
 
 _REAL_ROWS = "sim/real_rows.hex"
 
@@ -45,7 +55,7 @@ class ModelFolder(DesignFolder[ModelReport]):
             # The scores of this very model outlive its design.
             if facts == Facts() and load_model(self.path) == fitted.model:
                 facts = stored_facts(self.path)
-        report, rtl, core = make_design(fitted, facts, style)
+        report, rtl, vhdl, core = make_design(fitted, facts, style)
         files, kept = (
             {MODEL_NAME: model_bytes(fitted.model)},
             np.zeros((0, len(circuit.inputs)), int),
@@ -53,6 +63,7 @@ class ModelFolder(DesignFolder[ModelReport]):
         if style.keep_rows and real is not None and len(real):
             kept = some_rows(real)
             files[_REAL_ROWS] = to_hex(kept, [word.width for word in circuit.inputs])
+        files |= {f"vhdl/{name}": text.encode() for name, text in vhdl.items()}
         rows = stack(checking_rows(circuit, kept, DEFAULT_COUNT))
         self.write(report, rtl, make_testbench(circuit, core, rows), files)
         return report
@@ -64,7 +75,7 @@ class ModelFolder(DesignFolder[ModelReport]):
         except ValueError as error:
             raise FaninError(f"{path} is damaged. Delete it, or give rows with --data.") from error
 
-    def check(self, stimulus: Stimulus, netlist: bytes | None = None) -> Verification:
+    def check(self, stimulus: Stimulus, netlist: Synthesised | None = None) -> Verification:
         report, model = self.report(), load_model(self.path)
         circuit, port, real, saturated = model.circuit, model.port, stimulus.real, {}
         ports = describe_ports(model)
@@ -75,15 +86,71 @@ class ModelFolder(DesignFolder[ModelReport]):
             real, saturated = given.words(), given.saturated
         count = DEFAULT_COUNT if stimulus.vectors is None else stimulus.vectors
         rows = checking_rows(circuit, self.real_rows(circuit) if real is None else real, count)
-        words, sources = stack(rows), {"netlist.v": netlist} if netlist else self.rtl()
+        what = "synthesised netlist" if netlist else "Verilog"
+        if netlist and not netlist.cells:
+            sources = {"netlist.v": netlist.expanded}
+            return self._simulate(Verification(None, {}), model, what, sources, rows, None)
+        sources = {"netlist.v": netlist.cells or b""} if netlist else self.rtl()
+        proof, unproved = self._prove(model, report, what, sources, stack(rows), stimulus.yosys)
+        checked = Verification(None, {}, saturated=saturated, proof=proof, unproved=unproved)
+        if has_simulator() or stimulus.simulator or not (proof or netlist):
+            sources = {"netlist.v": netlist.expanded} if netlist else sources
+            checked = self._simulate(checked, model, what, sources, rows, stimulus.simulator)
+        # Text that is as fanin wrote it has at least been simulated. Any other must be proved.
+        if unproved and has_yosys() and not self.is_as_written():
+            raise MismatchError(
+                f"The {what} in {self.path} was changed, and could not be proved equal to its "
+                f"model: {unproved}\nDo not use it. To write it again: fanin export {self.path} "
+                "-o NEW_FOLDER"
+            )
+        return checked
+
+    def _prove(
+        self,
+        model: Model,
+        report: ModelReport,
+        what: str,
+        sources: Mapping[str, bytes],
+        words: Array,
+        yosys: str | None,
+    ) -> tuple[Proof | None, str | None]:
+        """A proof, or else why there is none."""
+        if not (yosys or has_yosys()):
+            return None, f"Yosys is not installed. Get it with {install_hint('yosys')}."
+        try:
+            with progress.step(f"Proving the {what} equal to the model"):
+                return prove_design(model, report, sources, words, yosys), None
+        except UndecidedError as error:
+            return None, str(error).rstrip(".") + "."
+        except DifferenceError as error:
+            row = f"\n{describe_row(model, error.row)}" if error.row else ""
+            raise self.mismatch(what, f"{error}{row}") from error
+
+    def _simulate(
+        self,
+        checked: Verification,
+        model: Model,
+        what: str,
+        sources: Mapping[str, bytes],
+        rows: Mapping[str, Array],
+        simulator: str | None,
+    ) -> Verification:
+        report, circuit, port, words = self.report(), model.circuit, model.port, stack(rows)
         stages = report.latency, report.sums_stage
         core = Interface.of(circuit, report.top, *stages, report.scores is not None)
-        what = "synthesised netlist" if netlist else "Verilog"
-        effort = stimulus.simulator, len(words) * report.luts
-        outcome = self.simulate(what, sources, make_testbench(circuit, core, words), *effort)
+        effort, bench = (simulator, len(words) * report.luts), make_testbench(circuit, core, words)
+        outcome = self.simulate(what, sources, bench, *effort)
         counts = {kind: len(part) for kind, part in rows.items()}
-        checked = Verification(outcome.simulator, counts, saturated=saturated)
-        if report.stream and not netlist:
+        checked = replace(checked, simulator=outcome.simulator, rows=counts)
+        if "netlist.v" in sources:
+            return checked
+        if report.vhdl and has_ghdl():
+            checked = replace(
+                checked, vhdl=self._simulate_vhdl(vhdl_testbench(circuit, core, bench))
+            )
+        elif report.vhdl:
+            checked = replace(checked, vhdl_unchecked=True)
+        if report.stream:
             stream = AxiStream(core)
             if stream.in_width != report.stream.beat_width:
                 stream = AxiStream(core, report.stream.beat_width)
@@ -91,14 +158,24 @@ class ModelFolder(DesignFolder[ModelReport]):
             bench = make_stream_bench(stream, circuit, words)
             self.simulate("stream wrapper", sources, bench, *effort)
             checked = replace(checked, stream_rows=bench.rows)
-        if report.named_ports and not netlist:
+        if report.named_ports:
             wrapper = NamedPorts.of(core, port, report.facts.image_shape)
             self._expect(report.named_ports, wrapper.describe(), "named ports")
             own = {name: text for name, text in sources.items() if name in file_names(core.top)}
             bench = make_named_ports_bench(wrapper, port)
-            self.simulate("module with named ports", own, bench, stimulus.simulator, work=0)
+            self.simulate("module with named ports", own, bench, simulator, work=0)
             checked = replace(checked, named_port_rows=bench.rows)
         return checked
+
+    def _simulate_vhdl(self, bench: Testbench) -> str:
+        sources = {path.name: path.read_bytes() for path in sorted(self.path.glob("vhdl/*.vhd"))}
+        if not sources:
+            raise FaninError(f"{self.path / 'vhdl'} holds no VHDL. Export the design again.")
+        with progress.step(f"Simulating the VHDL on {bench.rows:,} rows in GHDL"):
+            outcome = simulate_vhdl(sources, bench)
+        if not outcome.passed:
+            raise self.mismatch("VHDL", f"In {outcome.simulator}:\n{outcome.details}")
+        return outcome.simulator
 
     def _expect(self, stated: object, true: dict[str, Any], what: str) -> None:
         if msgspec.to_builtins(stated) != msgspec.to_builtins(true):

@@ -12,6 +12,7 @@ from fanin.codegen.interface import Pin
 from fanin.data.labels import Label
 from fanin.data.metrics import OperatingRates, Scores
 from fanin.tools.nextpnr import Routing
+from fanin.tools.standard_cells import StandardCells
 
 VERSION = 1
 
@@ -21,8 +22,26 @@ class _Part(Struct, kw_only=True, omit_defaults=True):
 
 
 @dataclass(frozen=True)
+class Proof:
+    """These signals of this module equal the model's for all inputs, from any state."""
+
+    module: str
+    signals: list[str]
+    # What read the text; and whether it was proved both with the vendor's cells and without.
+    tool: str
+    primitives: bool = False
+
+    def __str__(self) -> str:
+        *others, last = self.signals
+        both = ", both as synthesised and as simulated" * self.primitives
+        signals = f"{', '.join(others)} and {last} of {self.module}"
+        return f"for all inputs, {signals} equal the model's{both}"
+
+
+@dataclass(frozen=True)
 class Verification:
-    simulator: str
+    # None if there was none, and the proof stands alone.
+    simulator: str | None
     # Rows checked, or a memory's probes, by kind.
     rows: dict[str, int]
     # Rows that also went through the stream wrapper, and readings through the named ports.
@@ -32,17 +51,26 @@ class Verification:
     saturated: dict[str, int] = field(default_factory=dict)
     # For each kind of a memory's probes, the mean of the CLOCKS register.
     clocks: dict[str, float] | None = None
+    # A model's design has either a proof, or the reason why not.
+    proof: Proof | None = None
+    unproved: str | None = None
+    # The simulator in which the VHDL gave the same answers; or that there is VHDL but no GHDL.
+    vhdl: str | None = None
+    vhdl_unchecked: bool = False
 
     def __str__(self) -> str:
+        if not self.simulator:
+            return "not simulated, since no simulator is installed"
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items() if count)
         what, rows = ("answers and sums", "rows")
         if self.clocks:
             what, rows = "over the bus, words and statuses", "probes"
         stream = f"; {self.stream_rows:,} also through the wrapper" if self.stream_rows else ""
         named = "; the named ports saturate as Python does" if self.named_port_rows else ""
+        vhdl = f"; so do the VHDL's answers in {self.vhdl}" if self.vhdl else ""
         return (
             f"no mismatch in {self.simulator}: {what} equal Python's "
-            f"on {sum(self.rows.values()):,} {rows} ({kinds}){stream}{named}"
+            f"on {sum(self.rows.values()):,} {rows} ({kinds}){vhdl}{stream}{named}"
         )
 
 
@@ -63,6 +91,11 @@ class Synthesis:
     stream: WrapperArea | None = None
     netlist_check: Verification | None = None
     route: Routing | None = None
+    # The nextpnr whose packer gave `luts`. Without it, they are counted in Yosys' netlist.
+    packer: str | None = None
+    # Of the core, if a Liberty file was given; and the simulation of that netlist.
+    standard_cells: StandardCells | None = None
+    standard_cells_check: Verification | None = None
 
 
 class Training(Struct):
@@ -99,6 +132,8 @@ class Facts(_Part):
     """What training found. It holds for every design of the model."""
 
     budget: int | None = None
+    # The LUTs of a much larger design that did no better on held-out rows.
+    as_good_as: int | None = None
     training: Training | None = None
     held_out: Scores | None = None
     test: Scores | None = None
@@ -176,6 +211,7 @@ class Report(_Part, kw_only=True):
     latency: int | None = None
     stream: StreamWrapper | None = None
     verification: Verification | None = None
+    proof: Proof | None = None
     synthesis: Synthesis | None = None
     # In the file, its fields stand beside the others.
     facts: Facts = msgspec.field(default_factory=Facts)
@@ -186,6 +222,11 @@ class Report(_Part, kw_only=True):
             re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in (self.top, self.clock)
         ):
             raise ValueError("a name is no identifier")
+
+    @property
+    def area_limit(self) -> int | None:
+        """The area past which synthesis is a failure."""
+        return self.facts.budget
 
     @property
     def outermost(self) -> tuple[str, str]:
@@ -222,6 +263,11 @@ class ModelReport(Report, kw_only=True):
     out_width: int
     in_width: int
     inputs: list[InputField]
+    # What `luts` counts. A design from before 0.4.0 has none: it left out some of the sites.
+    area_rule: str | None = None
+    # Whether it is known to pass the budget, as when it has more registers than were planned for.
+    over_budget: bool = False
+    vhdl: bool = False
     levels: int | None = None
     ports: list[Pin] = msgspec.field(default_factory=list)
     scores: ScoreWords | None = None
@@ -233,6 +279,10 @@ class ModelReport(Report, kw_only=True):
         super().__post_init__()
         if not 0 <= self.sums_stage <= self.latency < 10_000:
             raise ValueError("the stages are out of order")
+
+    @property
+    def area_limit(self) -> int | None:
+        return self.facts.budget if self.area_rule and not self.over_budget else None
 
     def to_json(self) -> dict[str, Any]:
         return {"version": VERSION, "budget": None, "held_out": None} | super().to_json()

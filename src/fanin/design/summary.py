@@ -2,14 +2,23 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fanin._util.errors import listing
 from fanin.data.fields import Field
 from fanin.data.infer import Reading
 from fanin.data.metrics import Scores
-from fanin.design.report import Conversion, ModelReport, OperatingPoint, Report, Synthesis
+from fanin.design.report import (
+    Conversion,
+    ModelReport,
+    OperatingPoint,
+    Report,
+    Synthesis,
+    Verification,
+)
+from fanin.targets.families import family_named
+from fanin.tools.programs import install_hint
 
 _MOST_CLASSES_SHOWN = 40
 _HELD_OUT = {
@@ -80,6 +89,11 @@ def describe_design(report: ModelReport) -> str:
         row("Area", f"{report.luts:,}{budget} LUTs on {report.family}: {parts}"),
         row("Latency", timing if report.latency else "none: the design is combinational"),
     ]
+    if report.over_budget and facts.budget:
+        lines.append(warning(describe_excess(report.luts, facts.budget)))
+    if facts.as_good_as:
+        text = f"It is as good on held-out rows as a design of {facts.as_good_as:,} LUTs."
+        lines.append(row("Size", text))
     if stream := report.stream:
         beats = f"{stream.beats:,} beat{'s' * (stream.beats > 1)}"
         text = f"{stream.top} takes a row in {beats} of {stream.beat_width:,} bits"
@@ -105,20 +119,44 @@ def describe_network(sizes: Sequence[int], fan_in: int) -> str:
     return row("Network", f"{layers} units, each with at most {fan_in:,} inputs")
 
 
+def describe_checks(checked: Verification) -> str:
+    lines = [row("Verified" if checked.simulator else "Verilog", str(checked))]
+    if checked.proof:
+        lines.insert(0, row("Proved", str(checked.proof)))
+    elif checked.unproved:
+        lines.append(row("Not proved", checked.unproved))
+    if checked.vhdl_unchecked:
+        lines.append(row("VHDL", f"not simulated. Get GHDL with {install_hint('ghdl')}."))
+    return "\n".join(lines)
+
+
 def describe_synthesis(result: Synthesis, report: Report) -> str:
     area = f"{result.luts:,} LUTs"
     if report.luts is not None:
         area += f" (planned: {report.luts:,})"
     if result.block_rams:
         area += f", {result.block_rams:,} block RAM{'s' * (result.block_rams > 1)}"
+    tools = result.tool + (f" and {result.packer}" if result.packer else "")
     lines = [
-        row("Area", f"{area} and {result.flip_flops:,} flip-flops under {result.tool}"),
+        row("Area", f"{area} and {result.flip_flops:,} flip-flops under {tools}"),
         row("Cells", ", ".join(f"{kind} {count:,}" for kind, count in result.cells.items())),
     ]
     if added := result.stream:
         text = f"its wrapper adds {added.luts:,} LUTs and {added.flip_flops:,} flip-flops"
         lines.append(row("Stream", text))
-    lines.append(row("Netlist", str(result.netlist_check or "not simulated")))
+    lines += map(warning, _area_doubts(result, report))
+    if checked := result.netlist_check:
+        proof = f"proved: {checked.proof}" if checked.proof else f"not proved: {checked.unproved}"
+        lines += [row("Netlist", proof), row("", str(checked))]
+    else:
+        lines.append(row("Netlist", "not checked"))
+    if cells := result.standard_cells:
+        text = (
+            f"area {cells.area:,.1f} in {sum(cells.cells.values()):,} cells of {cells.library!r}; "
+        )
+        text += describe_period(cells.period_ns)
+        check = f"not proved; {result.standard_cells_check or 'not simulated'}"
+        lines += [row("ASIC", text), row("", check)]
     if route := result.route:
         text = f"{route.mhz} MHz on the {route.device} ({route.tool})"
         if (clocks := (report.stream or report).latency) is not None:
@@ -126,6 +164,31 @@ def describe_synthesis(result: Synthesis, report: Report) -> str:
             text += f"; an answer takes {1000 * max(clocks, 1) / route.mhz:,.1f} ns"
         lines.append(row("Clock", text))
     return "\n".join(lines)
+
+
+def describe_period(nanoseconds: float | None) -> str:
+    if nanoseconds is None:
+        return "no timing, which needs OpenSTA (sta)"
+    return f"a clock period of {nanoseconds:g} ns in OpenSTA, without wires"
+
+
+def _area_doubts(result: Synthesis, report: Report) -> Iterator[str]:
+    nextpnr, budget = family_named(report.family).nextpnr, report.facts.budget
+    if nextpnr and report.luts is not None and not result.packer:
+        yield (
+            f"{nextpnr.program} is not installed, so this leaves out the cells that its packer "
+            "adds. The planned figure counts them."
+        )
+    if budget is not None and result.luts > budget:
+        yield describe_excess(result.luts, budget)
+
+
+def describe_excess(luts: int, budget: int) -> str:
+    return (
+        f"At {luts:,} LUTs it is over its budget of {budget:,}. It was trained for other "
+        "registers, or by an earlier fanin. To meet the budget, build it again with the --levels "
+        "and --scores that you want."
+    )
 
 
 def _operating_point(point: OperatingPoint) -> str:

@@ -1,20 +1,35 @@
-"""The LUTs that a part will take, for a trainer that has no circuit yet.
+"""The area of a circuit, and of the parts of one that is still being trained.
 
-The figures come from the mapper's own comparators, counter plans and tournaments, so they follow
-any change to those. A whole circuit can come out smaller, where its parts share or fold LUTs.
+The figures for parts come from the mapper's own comparators, counter plans and tournaments, so they
+follow any change to those. They leave out the LUTs that parts share or fold, and the flip-flops.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
-from fanin.circuit.graph import AtLeast, Bit, OneOf, Range, Test
+from fanin.circuit.graph import AtLeast, Bit, Circuit, OneOf, Range, Test
 from fanin.data.fields import width_for
 from fanin.mapping.argmax import argmax_area
 from fanin.mapping.compare import at_least
 from fanin.mapping.counter_plan import WIDE_BEAM, plan
 from fanin.mapping.counters import heap_of
+from fanin.mapping.lower import lower
 from fanin.mapping.netlist import FIRST_INPUT, Netlist
+from fanin.mapping.pipeline import Registers, place_registers
 from fanin.targets.families import Family
+
+
+@dataclass(frozen=True)
+class Room:
+    """What a design must fit."""
+
+    family: Family
+    budget: int | None = None
+    registers: Registers = Registers()  # noqa: RUF009 (it is frozen)
+
+    def taken_by(self, circuit: Circuit) -> int:
+        return place_registers(lower(circuit, self.family), self.family, self.registers).area
 
 
 def area_of_test(test: Test, word: Range, flagged: bool, fan_in: int) -> int:
@@ -46,7 +61,7 @@ def votes_area(weights: Sequence[Sequence[int]], biases: Sequence[int], family: 
         widest = max(widest, width)
     if len(biases) == 2:
         return area + _comparator_area(widest, family.fan_in)
-    return area + (argmax_area(family.fan_in, len(biases), widest) if len(biases) > 2 else 0)
+    return area + (argmax_area(family, len(biases), widest) if len(biases) > 2 else 0)
 
 
 @cache

@@ -1,10 +1,11 @@
-"""Comparators in LUTs. Words are lists of nets, low bit first."""
+"""Comparators. Words are lists of nets, low bit first."""
 
 from collections.abc import Sequence
 from functools import cache
 
-from fanin.mapping import truth
-from fanin.mapping.netlist import ONE, Net, Netlist, pin_tables
+from fanin.circuit import truth
+from fanin.mapping.netlist import ONE, ZERO, Net, Netlist, pin_tables
+from fanin.targets.families import Family
 
 
 def at_least(netlist: Netlist, word: Sequence[Net], signed: bool, constant: int) -> Net:
@@ -33,9 +34,9 @@ def _constant_step(width: int, piece: int, inverted: int) -> int:
     )
 
 
-def not_below(netlist: Netlist, left: Sequence[Net], right: Sequence[Net]) -> Net:
-    """left >= right, for unsigned words of one width."""
-    result, place = ONE, 0
+def above(netlist: Netlist, left: Sequence[Net], right: Sequence[Net]) -> Net:
+    """left > right, for unsigned words of one width."""
+    result, place = ZERO, 0
     while place < len(left):
         # As many bits as fit in one LUT. Constants take no pin.
         end = place + 1
@@ -44,9 +45,28 @@ def not_below(netlist: Netlist, left: Sequence[Net], right: Sequence[Net]) -> Ne
             if sum(net > ONE for net in nets) > netlist.fan_in:
                 break
             end += 1
+        # The last LUT takes two bits if it can. Then it can also give a top bit of the larger.
+        end -= end == len(left) - 1 and end - place == 2 and netlist.fan_in > 4 and result > ONE
         result = _compare_step(netlist, left[place:end], right[place:end], result)
         place = end
     return result
+
+
+def overflows(netlist: Netlist, left: Sequence[Net], right: Sequence[Net], family: Family) -> Net:
+    """Whether the sum of two words carries out of their width, on a carry chain."""
+    assert family.chain
+    carry = ZERO
+    bits: list[Net] = []
+    for pair in zip(left, right, strict=True):
+        if max(pair) > ONE:
+            bits += pair
+        elif pair[0] == pair[1]:
+            # Two like constants settle the carry, whatever came below.
+            carry, bits = pair[0], []
+    if not (positions := len(bits) // 2):
+        return carry
+    area = family.chain.area(positions, True)
+    return netlist.adder(((1,),) * positions, [carry, *bits], positions + 1, area)[-1]
 
 
 def _compare_step(netlist: Netlist, left: Sequence[Net], right: Sequence[Net], lower: Net) -> Net:

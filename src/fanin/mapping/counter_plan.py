@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
-from fanin.mapping.netlist import FIRST_INPUT, Netlist, count_bit, group_width
-from fanin.targets.families import CarryChain, Family, Group
+from fanin.mapping.adders import chain_layout, count_in_luts, group_rows, most_of, span
+from fanin.mapping.netlist import FIRST_INPUT, Netlist
+from fanin.mapping.pairs import pair_luts
+from fanin.targets.families import Family, Group
 
 Heights: TypeAlias = tuple[int, ...]
 
@@ -18,17 +20,25 @@ Heights: TypeAlias = tuple[int, ...]
 _TALL = 19
 # Heaps kept at each cost. On the wide heaps of products, the narrow beam loses next to nothing.
 WIDE_BEAM, NARROW_BEAM = 6, 2
+# The longest chain that counts groups. A longer one saves nothing over two.
+_COUNTING_POSITIONS = 4
 
 
 class Step(NamedTuple):
     # Its lowest column, and the bits it takes from that column up.
     column: int
     takes: Heights
-    # Its LUTs, which for an adder are its positions; and the bits of the sum that it puts back.
+    # Its LUTs, and the bits of the sum that it puts back.
     area: int
     gives: int
     # The groups of a carry adder, or () for plain LUTs.
     groups: tuple[Group, ...]
+
+
+class _Shape(NamedTuple):
+    # The most bits that it takes from each column, up to the top of its sum.
+    capacity: Heights
+    groups: tuple[Group, ...] = ()
 
 
 @lru_cache(maxsize=4096)
@@ -58,7 +68,10 @@ def _search(heights: Heights, family: Family, beam: int) -> tuple[Step, ...]:
             if column is None:
                 return heaps[heap]
             for step in _steps_at(heap, column, family):
-                frontier[area + step.area].setdefault(_after(heap, step), (*heaps[heap], step))
+                reached, after = frontier[area + step.area], _after(heap, step)
+                # Fewer steps make a shallower tree.
+                if after not in reached or len(reached[after]) > len(heaps[heap]) + 1:
+                    reached[after] = (*heaps[heap], step)
 
 
 def _work_left(heights: Heights) -> float:
@@ -78,65 +91,70 @@ def _after(heights: Heights, step: Step) -> Heights:
 
 def _steps_at(
     heights: Heights, column: int, family: Family, columns: int | None = None
-) -> Iterator[Step]:
+) -> list[Step]:
     """The useful steps that start at `column`, taking bits from at most `columns` columns."""
     room = len(heights) - column
     supply = (heights[column:][:columns] + (0,) * room)[:room]
-    for groups, capacity, width in _shapes(family, room):
-        # At the top of the sum an overflow is harmless, since it is dropped anyway.
-        limit = (1 << width) - 1 if width < room else 1 << 62
-        takes, total = [], 0
-        for place in range(min(width, room)):
-            takes.append(min(capacity[place], supply[place], (limit - total) >> place))
-            total += takes[-1] << place
-        gives = min(total.bit_length(), width, room)
+    # No step takes more than seven bits from a column.
+    steps = _steps_for(tuple(min(height, 8) for height in supply), family)
+    return [Step(column, *step[1:]) for step in steps]
+
+
+@lru_cache(maxsize=65536)
+def _steps_for(supply: Heights, family: Family) -> list[Step]:
+    cheapest: dict[Heights, Step] = {}
+    for capacity, groups in _shapes(family, len(supply)):
+        takes = tuple(map(min, capacity, supply))
+        gives = min(most_of(takes).bit_length(), len(supply))
+        takes = takes[:gives]
         # A step that saves nothing may still finish its lowest column.
-        if sum(takes) > gives or (sum(takes) == gives and takes[0] == supply[0]):
-            area = width if groups else _plain_area(tuple(takes), gives, family.fan_in)
-            yield Step(column, tuple(takes), area, gives, groups)
+        if sum(takes) < gives + (takes[0] < supply[0]):
+            continue
+        if not groups and (takes[0] == 7 or sum(takes) <= max(family.fan_in, 3)):
+            area = _plain_area(takes, gives, family)
+        elif groups and family.chain and gives > sum(map(span, groups[:-1])):
+            positions = min(sum(map(span, groups)), gives)
+            # Two chains do better, and the iCE40's packer breaks a chain at an empty position.
+            if set(groups) == {(1,)} and 0 in takes[:positions]:
+                continue
+            area = family.chain.area(positions, gives > positions)
+        else:
+            continue
+        if takes not in cheapest or area < cheapest[takes].area:
+            cheapest[takes] = Step(0, takes, area, gives, groups)
+    return list(cheapest.values())
 
 
 @cache
-def _plain_area(takes: Heights, gives: int, fan_in: int) -> int:
-    if sum(takes) <= fan_in:
-        return gives
-    trial = Netlist(fan_in, sum(takes))
-    for place in range(gives):
-        trial.table(range(FIRST_INPUT, FIRST_INPUT + sum(takes)), count_bit(takes, place))
-    return trial.area
-
-
-def slots(groups: tuple[Group, ...], width: int) -> list[int]:
-    """The column of each input of an adder, in the order of `Adder.inputs`."""
-    columns, start = [0, *range(width - 1)], 0
-    for group in groups:
-        columns += [start + place for place, count in enumerate(group) for _ in range(count)]
-        start += group_width(group)
-    return columns
+def _plain_area(takes: Heights, gives: int, family: Family) -> int:
+    trial = Netlist(family.fan_in, sum(takes))
+    trial.answer = count_in_luts(trial, takes, range(FIRST_INPUT, FIRST_INPUT + sum(takes)), gives)
+    return pair_luts(trial, family.pair_pins).area
 
 
 @cache
-def _shapes(family: Family, room: int) -> list[tuple[tuple[Group, ...], Heights, int]]:
-    """Each kind of step as (groups, the most bits it takes by column, its outputs)."""
-    shapes: list[tuple[tuple[Group, ...], Heights, int]] = []
+def _shapes(family: Family, room: int) -> list[_Shape]:
+    """Plain LUTs come first, so that they win a tie."""
+    shapes = [_Shape((*group, 0, 0)) for group in _plain_groups(family)]
+    if chain := family.chain:
+        ripples = [((1,),) * positions for positions in range(2, room + 1)]
+        for groups in dict.fromkeys(
+            [*ripples, *group_rows([(1,), *chain.groups], _COUNTING_POSITIONS)]
+        ):
+            columns, digits = chain_layout(groups, room)
+            if sum(map(span, groups[:-1])) < room:
+                shapes.append(
+                    _Shape(tuple(map([0, *columns].count, range(len(digits) + 1))), groups)
+                )
+    return shapes
+
+
+def _plain_groups(family: Family) -> Iterator[Group]:
     # With fewer than three bits a step, a heap would never shrink.
     pins = max(family.fan_in, 3)
     for light in range(2, pins + 1):
         for middle in range(pins - light + 1):
-            group = (light, middle, pins - light - middle)
-            for used in dict.fromkeys([(light, middle, 0), group]):
-                shapes.append(((), (*used, 0, 0, 0), min(group_width(used), room)))
-    for groups, width in adders(family.chain, room) if family.chain else ():
-        shapes.append((groups, tuple(map(slots(groups, width).count, range(width))), width))
-    return shapes
-
-
-def adders(chain: CarryChain, room: int) -> Iterator[tuple[tuple[Group, ...], int]]:
-    """The groups and the width of each adder that is of use on a sum of `room` columns."""
-    room += -room % chain.block
-    ripples = [((1,),) * width for width in range(chain.shortest, room + 1, chain.block)]
-    for groups in dict.fromkeys([*chain.counting, *ripples]):
-        span = sum(map(group_width, groups))
-        width = min(span, room)
-        if width >= chain.shortest and span - group_width(groups[-1]) < width:
-            yield (*groups[:-1], max(groups[-1], chain.top)), width
+            yield from dict.fromkeys([(light, middle, 0), (light, middle, pins - light - middle)])
+    # This one reads its bits at uneven depths, which costs flip-flops.
+    if family.fan_in == 4 and not family.flip_flops_take_cells:
+        yield (7,)

@@ -1,15 +1,14 @@
 """Collection units in hardware: a tree of counters and carry adders."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
 from heapq import heappop, heappush
 from itertools import count
 
-from fanin.mapping.counter_plan import WIDE_BEAM, Step, plan, slots
-from fanin.mapping.netlist import ONE, ZERO, Net, Netlist, count_bit
+from fanin.mapping.adders import chain_layout, count_in_luts
+from fanin.mapping.counter_plan import WIDE_BEAM, Step, plan
+from fanin.mapping.netlist import ONE, ZERO, Net, Netlist
 from fanin.targets.families import Family
-
-_count_bit = cache(count_bit)
 
 
 def weighted_sum(
@@ -21,9 +20,12 @@ def weighted_sum(
     beam: int = WIDE_BEAM,
 ) -> list[Net]:
     """`bias` plus the weight of each net that is on, in `width` bits of two's complement."""
-    terms = list(terms)
-    bias += sum(weight for net, weight in terms if net == ONE)
-    terms = [(net, weight) for net, weight in terms if net > ONE]
+    # Identical tables are one net, which votes once with their joint weight.
+    weights: Counter[Net] = Counter()
+    for net, weight in terms:
+        weights[net] += weight
+    bias += weights[ONE]
+    terms = [(net, weight) for net, weight in weights.items() if net > ONE]
     # Each column queues (how many steps deep, turn, net). Taking the shallowest keeps a tree.
     turn = count()
     heap = [[(0, next(turn), net) for net in column] for column in heap_of(terms, bias, width)]
@@ -44,12 +46,9 @@ def heap_of(terms: Sequence[tuple[Net, int]], bias: int, width: int) -> list[lis
     return [[net for net, weight in [*terms, (ONE, bias)] if weight >> p & 1] for p in places]
 
 
-def _add(netlist: Netlist, step: Step, taken: list[list[Net]]) -> list[Net]:
+def _add(netlist: Netlist, step: Step, taken: list[list[Net]]) -> Sequence[Net]:
     if not step.groups:
-        nets = [net for column in taken for net in column]
-        return [netlist.table(nets, _count_bit(step.takes, place)) for place in range(step.gives)]
-    inputs = [
-        taken[column].pop() if column < len(taken) and taken[column] else ZERO
-        for column in slots(step.groups, step.area)
-    ]
-    return list(netlist.adder(step.groups, inputs, step.area)[: step.gives])
+        return count_in_luts(netlist, step.takes, [n for bits in taken for n in bits], step.gives)
+    columns, _ = chain_layout(step.groups, step.gives)
+    bits = [taken[c].pop() if c < len(taken) and taken[c] else ZERO for c in (0, *columns)]
+    return netlist.adder(step.groups, bits, step.gives, step.area)

@@ -11,12 +11,13 @@ from fanin.mapping.compare import at_least
 from fanin.mapping.counters import weighted_sum
 from fanin.mapping.merge import merge_luts
 from fanin.mapping.netlist import FIRST_INPUT, Net, Netlist
+from fanin.mapping.pairs import pair_luts
 from fanin.mapping.words import dot, extended, look_up, rescale
 from fanin.targets.families import Family
 
 
 def lower(circuit: Circuit, family: Family, input_names: Sequence[str] = ()) -> Netlist:
-    """The netlist's area is the design's LUT count. `input_names` only label its nets."""
+    """`input_names` only label its nets."""
     mapper = _Mapper(circuit, family, input_names)
     for index in range(len(circuit.nodes)):
         mapper.add(index)
@@ -24,19 +25,7 @@ def lower(circuit: Circuit, family: Family, input_names: Sequence[str] = ()) -> 
     netlist.sums = [mapper.word(index, circuit.sum_width) for index in circuit.sums]
     for output, width in zip(circuit.outputs, circuit.output_widths, strict=True):
         netlist.answer += mapper.word(output.node, width)
-    return merge_luts(netlist)
-
-
-def encoder_area(circuit: Circuit, family: Family) -> int:
-    """The most that the encoder can cost while the voting tables read no new signal."""
-    mapper = _Mapper(circuit, family, ())
-    for index, node in enumerate(circuit.nodes):
-        known = [mapper.words[s] for s in graph.sources_of(node) if s in mapper.words]
-        if index in mapper.voters:
-            mapper.netlist.answer += [word[0] for word in known]
-        elif len(known) == len(graph.sources_of(node)):
-            mapper.add(index)
-    return merge_luts(mapper.netlist).area
+    return pair_luts(merge_luts(netlist), family.pair_pins)
 
 
 class _Mapper:
@@ -44,7 +33,7 @@ class _Mapper:
         self.netlist = Netlist(family.fan_in, circuit.input_width)
         self.words: dict[int, Sequence[Net]] = {}
         # Each table that one of the circuit's sums reads.
-        self.voters = {
+        self._voters = {
             source
             for index in circuit.sums
             if isinstance(total := circuit.nodes[index], graph.Sum)
@@ -59,6 +48,9 @@ class _Mapper:
         node = self._circuit.nodes[index]
         self.netlist.part = self._part(index, node)
         self.words[index] = self._lower(index, node)
+        if isinstance(node, graph.Sum | graph.Dot):
+            terms = node.sources if isinstance(node, graph.Dot) else ()
+            self.netlist.landmarks.update(*(self.words[each] for each in (index, *terms)))
         if note := self._note(node):
             self.netlist.notes.setdefault(self.words[index][0], note)
 
@@ -101,7 +93,7 @@ class _Mapper:
                 if low < 0:
                     # With its sign bit inverted, a signed word compares like an unsigned one.
                     scores = [[*s[:-1], netlist.table(s[-1:], 0b01)] for s in scores]
-                return argmax(netlist, scores)
+                return argmax(netlist, scores, self._family)
 
     def _part(self, index: int, node: graph.Node) -> str:
         # The pipeline holds this part back until every sum is complete, so no sum may read it.
@@ -109,7 +101,7 @@ class _Mapper:
             return "argmax"
         if isinstance(node, graph.Sum | graph.Dot | graph.Argmax):
             return "counters"
-        tabular = index in self.voters or isinstance(node, graph.Rescale | graph.Lookup)
+        tabular = index in self._voters or isinstance(node, graph.Rescale | graph.Lookup)
         return "tables" if tabular else "encoder"
 
     def _note(self, node: graph.Node) -> str:

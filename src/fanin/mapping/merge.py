@@ -3,21 +3,21 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from fanin.mapping import truth
+from fanin.circuit import truth
 from fanin.mapping.netlist import Adder, Cell, FlipFlop, Lut, Net, Netlist, cone, pin_tables
 
 
 def merge_luts(netlist: Netlist) -> Netlist:
     """An equivalent netlist that is no larger, and has no cell that nothing reads."""
-    visible = _visible(netlist)
-    cells = cone(netlist.cells, visible)
+    visible = netlist.visible
+    cells, whole = cone(netlist.cells, visible), visible | netlist.landmarks
     readers: dict[Net, set[int]] = defaultdict(set)
     for index, cell in enumerate(cells):
         for net in cell.inputs:
             readers[net].add(index)
     for index in range(len(cells)):
         lut = cells[index]
-        if not isinstance(lut, Lut) or lut.outputs[0] in visible:
+        if not isinstance(lut, Lut) or lut.outputs[0] in whole:
             continue
         hosts = {i: cells[i] for i in readers[lut.outputs[0]]}
         luts = {i: host for i, host in hosts.items() if isinstance(host, Lut)}
@@ -27,7 +27,7 @@ def merge_luts(netlist: Netlist) -> Netlist:
                 cells[i] = _absorb(host, lut)
     rebuilt = _rebuild(netlist, cone(cells, visible))
     # Folding can show that a pin was idle, and so strand its driver.
-    rebuilt.cells = cone(rebuilt.cells, _visible(rebuilt))
+    rebuilt.cells = cone(rebuilt.cells, rebuilt.visible)
     return rebuilt
 
 
@@ -38,10 +38,6 @@ def _absorb(host: Lut, guest: Lut) -> Lut:
     return replace(host, inputs=tuple(nets), entries=truth.compose(host.entries, pins, len(nets)))
 
 
-def _visible(netlist: Netlist) -> set[Net]:
-    return {net for word in (*netlist.sums, netlist.answer) for net in word}
-
-
 def _rebuild(old: Netlist, cells: list[Cell]) -> Netlist:
     new = Netlist(old.fan_in, old.input_width)
     moved: dict[Net, Net] = {}
@@ -49,7 +45,7 @@ def _rebuild(old: Netlist, cells: list[Cell]) -> Netlist:
         new.part = cell.part
         inputs = [moved.get(net, net) for net in cell.inputs]
         if isinstance(cell, Adder):
-            outputs = new.adder(cell.groups, inputs, len(cell.outputs))
+            outputs = new.adder(cell.groups, inputs, len(cell.outputs), cell.area)
         elif isinstance(cell, FlipFlop):
             outputs = [new.flip_flop(*inputs)]
         else:

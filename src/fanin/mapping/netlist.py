@@ -1,11 +1,12 @@
 """The Netlist: look-up tables, carry adders and flip-flops, each of a known area."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import and_, xor
 from typing import TypeAlias
 
-from fanin.mapping import truth
+from fanin.circuit import truth
 from fanin.targets.families import Group
 
 # Nets are numbered: the two constants, then the bits of in_data, then the outputs of cells.
@@ -15,48 +16,26 @@ ZERO, ONE, FIRST_INPUT = 0, 1, 2
 PARTS = ("encoder", "tables", "counters", "argmax")
 
 
-def group_width(group: Group) -> int:
-    return sum(count << place for place, count in enumerate(group)).bit_length()
-
-
-def count_bit(group: Group, place: int) -> int:
-    """The table for one bit of a group's weighted count. Its pins run from light to heavy."""
-    weights = [1 << column for column, count in enumerate(group) for _ in range(count)]
-    return truth.tabulate(
-        lambda *bits: sum(w * b for w, b in zip(weights, bits, strict=True)) >> place & 1,
-        len(weights),
-    )
-
-
 @dataclass(frozen=True)
 class Lut:
+    """One table, or two on the same pins. The second's entries lie above the first's."""
+
     inputs: tuple[Net, ...]
-    outputs: tuple[Net]
+    outputs: tuple[Net, ...]
     part: str
     entries: int
-
-    @property
-    def area(self) -> int:
-        return 1
+    area = 1
 
 
 @dataclass(frozen=True)
 class Adder:
-    """A carry chain that adds a carry, a plain word, and the counts of small groups of bits.
-
-    The groups lie side by side, and the LUT that feeds each position of the chain also works out
-    one bit of a group's count. `inputs` are the carry, the plain word (one bit narrower than the
-    sum), and then each group's bits.
-    """
+    """A carry chain. `inputs` are the carry, and then the bits that `chain_layout` describes."""
 
     inputs: tuple[Net, ...]
     outputs: tuple[Net, ...]
     part: str
     groups: tuple[Group, ...]
-
-    @property
-    def area(self) -> int:
-        return len(self.outputs)
+    area: int
 
 
 @dataclass(frozen=True)
@@ -100,6 +79,9 @@ class Netlist:
     answer: list[Net] = field(default_factory=list)
     # The part that new cells belong to.
     part: str = PARTS[0]
+    # The bits of every sum, and of the words that are multiplied. A proof looks for them, so they
+    # are never folded into other LUTs.
+    landmarks: set[Net] = field(default_factory=set)
     # What some nets mean, for readers of the Verilog.
     notes: dict[Net, str] = field(default_factory=dict)
     _made: dict[tuple[tuple[Net, ...], int], Net] = field(default_factory=dict)
@@ -108,6 +90,11 @@ class Netlist:
     @property
     def area(self) -> int:
         return sum(cell.area for cell in self.cells)
+
+    @property
+    def visible(self) -> set[Net]:
+        """The nets that must exist even if no cell reads them."""
+        return {net for word in (*self.sums, self.answer) for net in word}
 
     def gate(self, function: Callable[..., object], *inputs: Net) -> Net:
         return self.table(inputs, truth.tabulate(function, len(inputs)))
@@ -131,9 +118,11 @@ class Netlist:
             self.cells.append(Lut(key[0], (self._made[key],), self.part, entries))
         return self._made[key]
 
-    def adder(self, groups: tuple[Group, ...], inputs: Sequence[Net], width: int) -> Sequence[Net]:
+    def adder(
+        self, groups: tuple[Group, ...], inputs: Sequence[Net], width: int, area: int
+    ) -> Sequence[Net]:
         outputs = self._new_nets(width)
-        self.cells.append(Adder(tuple(inputs), outputs, self.part, groups))
+        self.cells.append(Adder(tuple(inputs), outputs, self.part, groups, area))
         return outputs
 
     def flip_flop(self, data: Net, enable: Net = ONE) -> Net:
@@ -157,6 +146,23 @@ class Netlist:
         first = FIRST_INPUT + self.input_width + self._cell_nets
         self._cell_nets += count
         return tuple(range(first, first + count))
+
+
+def levels_of(netlist: Netlist) -> dict[Net, int]:
+    """Each cell runs as early as it can, but the argmax waits until every sum is complete."""
+    level: dict[Net, int] = defaultdict(int)
+
+    def place(cell: Cell, earliest: int) -> None:
+        depth = max(level[net] for net in cell.inputs) + (not isinstance(cell, FlipFlop))
+        level.update(dict.fromkeys(cell.outputs, max(depth, earliest)))
+
+    for cell in cone(netlist.cells, (net for word in netlist.sums for net in word)):
+        place(cell, 0)
+    sums_level = max(level.values(), default=0)
+    for cell in netlist.cells:
+        if cell.outputs[0] not in level:
+            place(cell, sums_level + 1 if cell.part == "argmax" else 0)
+    return level
 
 
 def pin_tables(inputs: Sequence[Net], nets: Sequence[Net]) -> list[int]:

@@ -1,9 +1,35 @@
 """Placing registers, so that the design takes one row a clock at a useful clock rate."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from numbers import Integral
 
-from fanin.mapping.netlist import ONE, PARTS, Cell, FlipFlop, Net, Netlist, cone
+from fanin._util.errors import FaninError
+from fanin.mapping.netlist import (
+    ONE,
+    PARTS,
+    Adder,
+    Cell,
+    FlipFlop,
+    Net,
+    Netlist,
+    area_by_part,
+    levels_of,
+)
+from fanin.mapping.stages import earliest_stages, leanest_stages
+from fanin.targets.families import Family
+
+
+@dataclass(frozen=True)
+class Registers:
+    # Levels of logic between registers; 0 means no registers at all.
+    levels: int = 2
+    # Whether the sums are carried along to the output.
+    scores: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.levels, Integral) or self.levels < 0:
+            raise FaninError(f"levels must be a whole number from 0 up, not {self.levels!r}.")
 
 
 @dataclass(frozen=True)
@@ -12,6 +38,7 @@ class Pipeline:
 
     # With its flip-flops. Its sums are those in `sums_stage`, and its answer is after `latency`.
     netlist: Netlist
+    family: Family
     # For each stage, its cells by level, and last of all its flip-flops.
     stages: list[list[list[Cell]]]
     # The sums side by side, on the answer's clock, if they were asked for.
@@ -25,19 +52,42 @@ class Pipeline:
         """For data, and for the valid bit."""
         return len(self.stages[stage][-1]) + bool(self.latency)
 
+    def luts(self) -> dict[str, int]:
+        """The LUT sites or logic cells of each part, which add up to the area."""
+        others = {"registers": 0, "constants": self.family.constant_cells}
+        if self.family.flip_flops_take_cells:
+            others["registers"] = self._lone_flip_flops()
+            others["constants"] += 2 * self._empty_positions()
+        return area_by_part(self.netlist.cells) | {
+            name: cells for name, cells in others.items() if cells
+        }
 
-def place_registers(netlist: Netlist, levels: int, scores: bool = False) -> Pipeline:
-    """A register follows every `levels` levels of logic; with 0 there is none.
+    @property
+    def area(self) -> int:
+        return sum(self.luts().values())
 
-    With `scores`, the sums are carried along to the output. A flip-flop that `netlist` already
-    has is state, not pipeline: it stays in the stage where its data and enable meet.
-    """
-    level = _levels(netlist)
-    stage_of = defaultdict(int, {n: max(d - 1, 0) // levels for n, d in level.items() if levels})
+    def _empty_positions(self) -> int:
+        """The packer breaks a chain where it adds two zeros, as it may once LUTs turn constant."""
+        chains = (cell.inputs[1:] for cell in self.netlist.cells if isinstance(cell, Adder))
+        return sum(not any(bits[i : i + 2]) for bits in chains for i in range(0, len(bits), 2))
+
+    def _lone_flip_flops(self) -> int:
+        cells = self.netlist.cells
+        readers = Counter(net for cell in cells for net in cell.inputs)
+        readers.update([*self.netlist.answer, *self.scores])
+        logic = {net for cell in cells if not isinstance(cell, FlipFlop) for net in cell.outputs}
+        data = (cell.inputs[0] for cell in cells if isinstance(cell, FlipFlop))
+        return self.latency + sum(net not in logic or readers[net] > 1 for net in data)
+
+
+def place_registers(netlist: Netlist, family: Family, wanted: Registers) -> Pipeline:
+    """A flip-flop that `netlist` already has is state: it stays where its data and enable meet."""
+    if family.flip_flops_take_cells and wanted.levels:
+        stage_of, sums_stage, stage_count = leanest_stages(netlist, wanted.levels, wanted.scores)
+    else:
+        stage_of, sums_stage, stage_count = earliest_stages(netlist, wanted.levels)
+    level, latency = levels_of(netlist), stage_count if wanted.levels else 0
     sum_nets = {net for word in netlist.sums for net in word}
-    sums_stage = max((stage_of[net] for net in sum_nets), default=0)
-    stage_count = max(stage_of.values(), default=0) + 1
-    latency = stage_count if levels else 0
     placed = replace(netlist, cells=[])
     owners = {net: cell.part for cell in netlist.cells for net in cell.outputs}
     has_argmax = "argmax" in owners.values()
@@ -65,26 +115,9 @@ def place_registers(netlist: Netlist, levels: int, scores: bool = False) -> Pipe
         (registers[stage] if isinstance(cell, FlipFlop) else logic[stage][depth]).append(moved)
     placed.sums = [[at(net, sums_stage) for net in word] for word in netlist.sums]
     placed.answer = [at(net, latency) for net in netlist.answer]
-    score_nets = [at(net, latency) for word in netlist.sums for net in word if scores]
+    score_nets = [at(net, latency) for word in netlist.sums for net in word if wanted.scores]
     stages = [
         [*(by_level[depth] for depth in sorted(by_level)), flip_flops]
         for by_level, flip_flops in zip(logic, registers, strict=True)
     ]
-    return Pipeline(placed, stages, score_nets, sums_stage, latency)
-
-
-def _levels(netlist: Netlist) -> dict[Net, int]:
-    """Each cell runs as early as it can, but the argmax waits until every sum is complete."""
-    level: dict[Net, int] = defaultdict(int)
-
-    def place(cell: Cell, earliest: int) -> None:
-        depth = max(level[net] for net in cell.inputs) + (not isinstance(cell, FlipFlop))
-        level.update(dict.fromkeys(cell.outputs, max(depth, earliest)))
-
-    for cell in cone(netlist.cells, (net for word in netlist.sums for net in word)):
-        place(cell, 0)
-    sums_level = max(level.values(), default=0)
-    for cell in netlist.cells:
-        if cell.outputs[0] not in level:
-            place(cell, sums_level + 1 if cell.part == "argmax" else 0)
-    return level
+    return Pipeline(placed, family, stages, score_nets, sums_stage, latency)

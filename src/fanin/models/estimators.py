@@ -88,7 +88,7 @@ class CircuitEstimator(Estimator):
         """Write what `fanin build` writes, and return the report. `fanin.verify` checks it.
 
         Give `X` only if some of its rows may go into the testbench. The keywords are those of the
-        command: `name`, `levels`, `scores`, `axi` and `axi_width`.
+        command: `name`, `levels`, `scores`, `axi`, `axi_width` and `vhdl`.
         """
         check_is_fitted(self)
         style.setdefault("keep_rows", True)
@@ -104,7 +104,7 @@ class CircuitEstimator(Estimator):
     @property
     def luts_(self) -> int:
         check_is_fitted(self)
-        return self._fitted.netlist.area
+        return self._fitted.pipeline.area
 
     def adopt(self, fitted: Fitted, names: Sequence[str] = ()) -> Self:
         """Become `fitted`. `names` are those of all columns, even any that it leaves out."""

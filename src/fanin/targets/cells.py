@@ -21,7 +21,7 @@ class CellTypes:
     free: str = ""
     block_rams: str = ""
     # The sites that carry logic blocks although it has no LUT there.
-    bare_carries: Callable[[YosysModule], int] | None = None
+    hidden_sites: Callable[[YosysModule], int] | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Area:
 def count_area(module: YosysModule, types: CellTypes, block_ram: bool) -> Area:
     kinds = Counter(cell["type"] for cell in module["cells"].values())
     del kinds["$scopeinfo"]
-    luts = types.bare_carries(module) if types.bare_carries else 0
+    luts = types.hidden_sites(module) if types.hidden_sites else 0
     flip_flops = block_rams = 0
     for kind, count in kinds.items():
         if sites := sum(n for pattern, n in types.sites.items() if re.fullmatch(pattern, kind)):

@@ -5,13 +5,14 @@ from fanin.targets.ecp5 import ECP5
 from fanin.targets.family import CarryChain as CarryChain
 from fanin.targets.family import Family as Family
 from fanin.targets.family import Group as Group
+from fanin.targets.gowin import GOWIN
 from fanin.targets.ice40 import ICE40
 from fanin.targets.plain import PLAIN
-from fanin.targets.xc7 import XC7
+from fanin.targets.xilinx import XC7, XCUP
 
-FPGAS = {family.name: family for family in (XC7, ECP5, ICE40)}
+FPGAS = {family.name: family for family in (XC7, XCUP, ECP5, ICE40, GOWIN)}
 FAMILIES = FPGAS | {family.name: family for family in PLAIN.values()}
-ROUTED = {name: family for name, family in FPGAS.items() if family.nextpnr}
+ROUTED = {name: family.nextpnr for name, family in FPGAS.items() if family.nextpnr}
 
 
 def family_named(name: str) -> Family:

@@ -26,6 +26,10 @@ def find(program: str) -> str | None:
     return found and str(Path(found).absolute())
 
 
+def has_either(program: str) -> bool:
+    return bool(find(program) or find(f"yowasp-{program}"))
+
+
 def find_either(program: str, named: str | None) -> str:
     """The program that the user `named`, or else the system's, or else YoWASP's build of it."""
     for name in [named] if named else [program, f"yowasp-{program}"]:

@@ -1,4 +1,4 @@
-"""Running a testbench in Icarus or Verilator."""
+"""Running a testbench in Icarus, Verilator or GHDL."""
 
 import re
 from collections.abc import Mapping
@@ -64,10 +64,32 @@ def simulate(rtl: Mapping[str, bytes], bench: Testbench, simulator: str) -> Outc
             options += ["-Wno-fatal", "-MAKEFLAGS", "OPT_FAST=-O0"]
             programs.run([program, *options, "testbench.v", *sources], folder)
             output = programs.run([str(folder / "obj_dir" / "bench")], folder)
+    return _outcome(simulator.title(), version, output, bench)
+
+
+def has_ghdl() -> bool:
+    return bool(programs.find("ghdl"))
+
+
+def simulate_vhdl(vhdl: Mapping[str, bytes], bench: Testbench) -> Outcome:
+    sources, ghdl = (
+        {f"vhdl/{name}": text for name, text in vhdl.items()},
+        programs.find("ghdl") or "",
+    )
+    with programs.workspace(sources | bench.files) as folder:
+        version = programs.run([ghdl, "--version"], folder)
+        programs.run([ghdl, "-a", "--std=08", *sources, "testbench.vhd"], folder)
+        output = programs.run(
+            [ghdl, "--elab-run", "--std=08", "testbench", "--ieee-asserts=disable"], folder
+        )
+    return _outcome("GHDL", version, output, bench)
+
+
+def _outcome(simulator: str, version: str, output: str, bench: Testbench) -> Outcome:
     lines = re.findall(r"^(?:clock|PASS|FAIL) .*", output, re.MULTILINE)
     number = re.search(r"\d+\.\d+", version)
     return Outcome(
-        f"{simulator.title()} {number[0] if number else ''}".strip(),
+        f"{simulator} {number[0] if number else ''}".strip(),
         passed=lines == [f"PASS {bench.rows} rows"],
         details="\n".join(lines) or "The simulation ended without a verdict.",
         output=output,

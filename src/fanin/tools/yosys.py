@@ -1,6 +1,7 @@
-"""One run of Yosys."""
+"""Running Yosys: to synthesise a design, or only to read it."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -23,6 +24,10 @@ class Mapped:
         return count_area(self.module, self.family.cell_types, self.family.block_ram)
 
 
+def has_yosys() -> bool:
+    return programs.has_either("yosys")
+
+
 def run_yosys(
     rtl: Mapping[str, bytes],
     top: str,
@@ -30,12 +35,10 @@ def run_yosys(
     yosys: str | None = None,
     expand: bool = False,
 ) -> Mapped:
-    program = programs.find_either("yosys", yosys)
-    # Numbered, so that no file name can be read as a Yosys command.
-    sources = {f"source{index}.v": text for index, text in enumerate(rtl.values())}
+    sources = safely_named(rtl)
     script = [
         f"read_verilog {' '.join(sources)}",
-        # The testbench reads the sums by name.
+        # The testbench and the proof read the sums by name.
         f"setattr -set keep 1 {top}/w:sum*",
         f"{family.synthesis} -top {top}",
         # Only to count across modules: mapping is over by now.
@@ -56,10 +59,53 @@ def run_yosys(
             "opt_clean -purge",
             "write_verilog -noattr expanded.v",
         ]
-    with programs.workspace(sources) as scratch:
-        command = [program, "-q", "-l", "yosys.log", "-p", "; ".join(script)]
-        programs.run(command, scratch, log="yosys.log")
-        files = {p.name: p.read_bytes() for p in scratch.iterdir() if p.name not in sources}
+    files = run_script(script, sources, yosys)
     netlist = json.loads(files["netlist.json"])
-    tool = " ".join(netlist["creator"].split()[:2])
-    return Mapped(tool, family, netlist["modules"][top], files)
+    return Mapped(tool_name(netlist), family, netlist["modules"][top], files)
+
+
+def elaborate(
+    sources: Mapping[str, bytes], top: str, family: Family, yosys: str | None, synthesis: bool
+) -> tuple[str, dict[str, YosysModule]]:
+    """The tool's name, and the modules of a design in Yosys' simple cells. Nothing is optimised.
+
+    With `synthesis`, the text is read as a synthesiser reads it, and otherwise as a simulator does.
+    """
+    files = safely_named(sources)
+    script = ["verilog_defaults -add -defer"]
+    if not synthesis:
+        script += ["verilog_defines -UYOSYS", "verilog_defaults -add -nosynthesis"]
+    script += [
+        f"read_verilog {' '.join(files)}",
+        f"read_verilog -nowb -nooverwrite {family.cell_models}",
+        f"hierarchy -check -top {top}",
+        "proc",
+        "alumacc",
+        "maccmap",
+        "techmap t:* t:$alu t:$mux t:$shiftx %u %u %d",
+        "write_json design.json",
+    ]
+    design = json.loads(run_script(script, files, yosys)["design.json"])
+    return tool_name(design), design["modules"]
+
+
+def safely_named(sources: Mapping[str, bytes]) -> dict[str, bytes]:
+    """No file name may be read as a Yosys command."""
+    return {
+        f"rtl/{name}" if re.fullmatch(r"\w+\.v", name, re.ASCII) else f"rtl/{index}-.v": text
+        for index, (name, text) in enumerate(sources.items())
+    }
+
+
+def run_script(
+    script: list[str], files: Mapping[str, bytes], yosys: str | None
+) -> dict[str, bytes]:
+    """The files that it writes."""
+    command = [programs.find_either("yosys", yosys), "-q", "-l", "yosys.log"]
+    with programs.workspace(files) as scratch:
+        programs.run([*command, "-p", "; ".join(script)], scratch, log="yosys.log")
+        return {path.name: path.read_bytes() for path in scratch.iterdir() if path.is_file()}
+
+
+def tool_name(design: Mapping[str, str]) -> str:
+    return " ".join(design["creator"].split()[:2])

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from fanin.codegen.hierarchy import adder_name, adder_tables, modules
+from fanin.codegen.hierarchy import modules
 from fanin.codegen.interface import Interface
-from fanin.codegen.structure import Assignment, Bus, Constant, Module, Signal, Slice, joined
+from fanin.codegen.library import library
+from fanin.codegen.structure import Assignment, Module, joined
 from fanin.codegen.text import render
-from fanin.mapping.netlist import Adder, Lut
 from fanin.mapping.pipeline import Pipeline
+from fanin.targets.wiring import Bus, Constant, Slice, Word
 
 # Icarus passes on a whole assigned bus for each bit that changes, so a process drives wider ones.
 _WIDEST_ASSIGN = 16
@@ -18,21 +19,22 @@ def write_verilog(
 ) -> dict[str, str]:
     """File name to text. `description` becomes the comment that heads the top module."""
     files = {f"{module.name}.v": _module(module) for module in modules(pipeline, core, description)}
-    cells = pipeline.netlist.cells
-    adders = {adder_name(cell): cell for cell in cells if isinstance(cell, Adder)}
-    sizes = sorted({len(cell.inputs) for cell in cells if isinstance(cell, Lut)})
-    if adders or sizes:
-        library = {"lut_sizes": sizes, "adders": adders, "tables": adder_tables, "word": _word}
-        files[f"{core.top}_cells.v"] = render("cells.v.j2", __package__, top=core.top, **library)
+    luts, adders = library(pipeline.netlist.cells, pipeline.family)
+    if luts or adders:
+        values = {"top": core.top, "macro": f"{core.top}_primitives", "family": pipeline.family}
+        files[f"{core.top}_cells.v"] = _render("cells.v.j2", luts=luts, adders=adders, **values)
     return files
+
+
+def _render(template: str, **values: object) -> str:
+    return render(template, __package__, word=_word, pieces=_pieces, bindings=_bindings, **values)
 
 
 def _module(module: Module) -> str:
     steps = [step for section in module.sections.values() for step in section.assignments]
     own = {wire for section in module.sections.values() for wire in section.wires}
     regs = {step.target.name for step in steps if _is_process(step, own)}
-    helpers = {"word": _word, "pieces": _pieces, "bindings": _bindings}
-    return render("module.v.j2", __package__, module=module, regs=regs, **helpers)
+    return _render("module.v.j2", module=module, regs=regs, kept=module.registers)
 
 
 def _is_process(step: Assignment, own: set[Bus]) -> bool:
@@ -41,16 +43,17 @@ def _is_process(step: Assignment, own: set[Bus]) -> bool:
     return step.clock is not None or (wakes and step.target.width > _WIDEST_ASSIGN)
 
 
-def _bindings(words: Mapping[str, Sequence[Signal]]) -> list[str]:
-    return [f".{name}({_word(word)})" for name, word in words.items()]
+def _bindings(words: Mapping[str, Word | str]) -> list[str]:
+    texts = (f'"{word}"' if isinstance(word, str) else _word(word) for word in words.values())
+    return [f".{name}({text})" for name, text in zip(words, texts, strict=True)]
 
 
-def _word(word: Sequence[Signal]) -> str:
+def _word(word: Word) -> str:
     texts = [text for text, _ in _pieces(word)]
     return texts[0] if len(texts) == 1 else f"{{{', '.join(texts)}}}"
 
 
-def _pieces(word: Sequence[Signal]) -> list[tuple[str, str]]:
+def _pieces(word: Word) -> list[tuple[str, str]]:
     """High bits first, as Verilog concatenates: each piece, and its bits in the word."""
     pieces, low = [], 0
     for piece in joined(word):

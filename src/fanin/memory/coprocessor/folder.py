@@ -7,7 +7,7 @@ import numpy as np
 
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
-from fanin.design.folder import DesignFolder, MismatchError, Stimulus
+from fanin.design.folder import DesignFolder, MismatchError, Stimulus, Synthesised
 from fanin.design.report import Verification
 from fanin.memory.coprocessor.core import Core
 from fanin.memory.coprocessor.report import CoprocessorReport
@@ -33,7 +33,7 @@ class CoprocessorFolder(DesignFolder[CoprocessorReport]):
     def family(self) -> Family:
         return super().family().with_block_ram()
 
-    def check(self, stimulus: Stimulus, netlist: bytes | None = None) -> Verification:
+    def check(self, stimulus: Stimulus, netlist: Synthesised | None = None) -> Verification:
         if stimulus.data is not None:
             raise FaninError("A co-processor is probed with the words that it holds. Give no data.")
         core, memory = self._contents()

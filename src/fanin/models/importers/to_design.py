@@ -30,7 +30,7 @@ def to_design(network: NetworkModel, job: Job, bits: int | None, options: TableO
         if examples.validation is None:
             fitted.facts.held_out = None
     else:
-        fitted = to_hardware(network, examples.rows.words, bits, options.target, options.luts)
+        fitted = to_hardware(network, examples.rows.words, bits, options.room)
     fitted.facts.conversion = accuracy_lost(fitted, network, job)
     return fitted
 

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from fanin._util.arrays import Array
-from fanin.mapping.area import votes_area
+from fanin.circuit.builder import CircuitBuilder
+from fanin.circuit.graph import ANSWER, Argmax, Input, Sum, Table
+from fanin.mapping.area import Room, votes_area
 from fanin.models.lut.network import TableNetwork, Tables
 from fanin.models.lut.objectives import Objective
 from fanin.targets.families import Family
@@ -18,12 +20,16 @@ def voting_area(network: TableNetwork, family: Family) -> int:
     return votes_area(weights, network.bias.tolist(), family)
 
 
-def least_area(objective: Objective, family: Family) -> int:
+def least_area(objective: Objective, room: Room) -> int:
     """One table for each unit, on raw bits."""
-    voting = Tables.blank(objective.voting_units)
-    return voting_area(
-        TableNetwork(voting, voting[:0], np.zeros(objective.units, np.int64)), family
-    )
+    units, voters = objective.units, objective.voting_units.tolist()
+    builder = CircuitBuilder([Input(1)] * 2 * units)
+    votes = {unit: (builder.add(Table((2 * unit, 2 * unit + 1), 0b0110)),) for unit in voters}
+    sums = [builder.add(Sum(own := votes.get(u, ()), (1,) * len(own))) for u in range(units)]
+    answer = builder.add(Argmax(tuple(sums))) if units > 1 else sums[0]
+    tables = Tables.blank(objective.voting_units)
+    planned = voting_area(TableNetwork(tables, tables[:0], np.zeros(units, np.int64)), room.family)
+    return max(planned + room.family.constant_cells, room.taken_by(builder.build({ANSWER: answer})))
 
 
 def resized(
@@ -62,7 +68,7 @@ def _most_that_fit(area_of: Callable[[int], int], room: int, start: int, least: 
     Area is close to linear but costly to work out, so step by the slope and then bisect.
     """
     fits, too_many, count = least, room + 1, max(start, least)
-    while too_many - fits > 1 + fits // 400:
+    while too_many - fits > 1 + fits // 1000:
         area = area_of(count)
         if area <= room:
             fits = count

@@ -20,6 +20,10 @@ from fanin.models.lut.options import TableOptions
 from fanin.models.lut.schedule import Schedule
 from fanin.models.lut.threshold import FalsePositiveLimit
 from fanin.models.lut.trainer import Problem
+from fanin.models.lut.validation import validate
+
+# So many rows are enough to notice that the last passes did harm.
+_JUDGED_ROWS = 10_000
 
 
 def fit(examples: Examples, options: TableOptions) -> Fitted:
@@ -31,13 +35,15 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
     train, held, objective = parts.train, parts.held, _objective(examples, parts.rows)
     if limit:
         limit.check_held_out(held)
-    family = options.target
+    room, family = options.room, options.room.family
     candidates = list_candidates(examples.port, train, bool(examples.task.classes), family.fan_in)
-    problem = Problem(examples.port, objective, candidates, family)
+    problem = Problem(examples.port, objective, candidates, room)
     # BLAS rounds differently on more threads, so it gets one and the work is split by `workers`.
     with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:
         schedule = Schedule(problem, options, examples.image_shape, train, held, rng, workers)
-        trainer = schedule.train_network(int(options.luts or schedule.choose_size()))
+        largest = schedule.train_network(int(options.luts or schedule.choose_size()))
+        # Mistakes at the usual threshold say little about those at a low false-positive rate.
+        trainer = largest if limit else schedule.shrink(largest)
         sharpness = schedule.calibrated_sharpness(trainer)
 
         def deliver() -> Fitted:
@@ -45,17 +51,20 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
                 limit.set_threshold(trainer, held)
             output, scale = objective.output(examples, trainer.network, sharpness)
             circuit = trainer.circuit(scale)
-            return Fitted(Model(examples.port, circuit, output, examples.label, family.name))
+            model = Model(examples.port, circuit, output, examples.label, family.name)
+            return Fitted(model, registers=room.registers)
 
-        held_out = None
+        sample = parts.rows[:_JUDGED_ROWS]
+        held_out, tolerated = None, 1.1 * validate(trainer, sample).loss + 1e-3
         # A threshold holds only for this very network, so no refit follows one.
         if not limit:
             if examples.validation is None:
                 held_out = parts.scores(deliver().model.predict_words)
             schedule.finish(trainer, parts.rows, explore=parts.copies > MANY_COPIES)
-        fitted = trainer.meet_budget(deliver)
+        fitted = trainer.meet_budget(deliver, lambda: validate(trainer, sample).loss - tolerated)
     facts, taught = fitted.facts, schedule.teacher_factory is not None
     facts.budget = None if options.luts is None else int(options.luts)
+    facts.as_good_as = None if trainer is largest else largest.budget
     facts.held_out = held_out or parts.scores(fitted.model.predict_words)
     facts.training = Training(
         len(examples.rows), options.seed, options.effort, bool(options.augment), taught
@@ -85,7 +94,7 @@ def _objective(examples: Examples, rows: Rows) -> Objective:
 
 def _check_request(examples: Examples, options: TableOptions, objective: Objective) -> int:
     """Refuse what cannot be built, and return the least budget that works."""
-    least = least_area(objective, options.target)
+    least = least_area(objective, options.room)
     if options.luts is not None and options.luts < least:
         raise FaninError(
             f"A budget of {options.luts} LUTs is too small: the least that works here is {least}. "

@@ -6,8 +6,10 @@ from numbers import Integral, Real
 from fanin._util import limits
 from fanin._util.errors import FaninError, listing
 from fanin.data.labels import Label
+from fanin.mapping.area import Room
+from fanin.mapping.pipeline import Registers
 from fanin.models.lut.augmentation.teachers import Teacher
-from fanin.targets.families import Family, choose_family
+from fanin.targets.families import choose_family
 
 EFFORTS = ("quick", "normal", "thorough")
 
@@ -27,13 +29,17 @@ class TableOptions:
     # For two classes: the most negatives to call positive, and which class is the positive one.
     false_positive_rate: float | None = None
     positive: Label | None = None
+    # On the iCE40 these count towards the area.
+    levels: int = Registers.levels
+    scores: bool = False
 
     @property
-    def target(self) -> Family:
-        return choose_family(self.family, self.fan_in)
+    def room(self) -> Room:
+        family = choose_family(self.family, self.fan_in)
+        return Room(family, self.luts, Registers(self.levels, self.scores))
 
     def __post_init__(self) -> None:
-        choose_family(self.family, self.fan_in)
+        _ = self.room
         rate = self.false_positive_rate
         if rate is not None and not (isinstance(rate, Real) and 0 < rate < 1):
             raise FaninError(f"The false-positive rate must lie between 0 and 1, not {rate!r}.")

@@ -17,7 +17,6 @@ from fanin.models.lut.augmentation.teachers import (
     mistakes,
     teacher_factories,
 )
-from fanin.models.lut.budget import least_area
 from fanin.models.lut.options import TableOptions
 from fanin.models.lut.trainer import Problem, SearchSettings, Trainer
 from fanin.models.lut.validation import validate
@@ -61,6 +60,8 @@ _MOST_COPIES = 25
 _TAUGHT_FOR_A_LUT = 200
 # A teacher is tried on tables up to this size, if enough rows are held out to judge it.
 _TEACHER_ROWS, _TEACHER_COLUMNS, _TEACHER_HELD_OUT = 30_000, 256, 40
+# A design is tried at this fraction of the size, if enough rows are held out to judge it.
+_MUCH_SMALLER, _HELD_OUT_TO_SHRINK, _SCREENING_ROWS = 4, 100, 20_000
 
 
 @dataclass
@@ -83,7 +84,7 @@ class Schedule:
 
     def choose_size(self) -> int:
         """Double the budget until two doublings in a row bring no clear gain."""
-        least = least_area(self.problem.objective, self.problem.family)
+        least = self.problem.least_area
         if self.held is None:
             return 4 * least + 2 * len(self.train)
         best_budget = budget = 3 * least + 32
@@ -110,6 +111,27 @@ class Schedule:
         trainer.settle()
         return trainer
 
+    def shrink(self, trainer: Trainer) -> Trainer:
+        """The smallest of some much smaller networks that is as good on the held-out rows."""
+        if self.held is None or len(self.held) < _HELD_OUT_TO_SHRINK:
+            return trainer
+        best, least = validate(trainer, self.held), self.problem.least_area
+        rounds = self._effort.augmented_rounds if self.options.augment else self._effort.rounds
+        while 2 * (budget := max(trainer.budget // _MUCH_SMALLER, least)) <= trainer.budget:
+            with progress.step(f"Trying {budget:,} LUTs"):
+                # One round on some plain rows rules out most.
+                rival, some = self._start(budget), self.train[:_SCREENING_ROWS]
+                self._explore(rival, in_turn(some), 1, progress.ignore)
+                if validate(rival, self.held).loss > 1.15 * best.loss + 0.02:
+                    break
+                self._explore(rival, self._batches(self.train), rounds, progress.ignore)
+                rival.fill_budget()
+                rival.settle()
+            if not validate(rival, self.held).is_as_good_as(best):
+                break
+            trainer = rival
+        return trainer
+
     def calibrated_sharpness(self, trainer: Trainer) -> float:
         return (
             trainer.settings.sharpness
@@ -130,7 +152,9 @@ class Schedule:
             trainer.fill_budget()
         with progress.step("Refitting on all rows", self._effort.final_passes) as advance:
             trainer.load(batches(self._batch_rows))
-            for _ in range(self._effort.final_passes):
+            for done in range(self._effort.final_passes):
+                if done == 1:
+                    trainer.fill_budget()
                 trainer.settle()
                 advance()
 

@@ -6,8 +6,8 @@ One costs a LUT, but no place in a counter, and many voting tables can read it.
 import numpy as np
 
 from fanin._util.arrays import Array
+from fanin.circuit.truth import variables
 from fanin.data.rows import Rows
-from fanin.mapping.truth import variables
 from fanin.models.lut.candidates import OPEN_PIN, CandidateBank, Candidates
 from fanin.models.lut.network import TableNetwork, Tables
 

@@ -2,7 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,7 +15,7 @@ from fanin.circuit.graph import Circuit
 from fanin.data.port import Port
 from fanin.data.rows import Rows
 from fanin.design.fitted import Fitted
-from fanin.mapping.lower import encoder_area
+from fanin.mapping.area import Room
 from fanin.models.lut.budget import least_area, resized, voting_area
 from fanin.models.lut.candidates import Candidates
 from fanin.models.lut.network import TableNetwork, Tables
@@ -28,6 +31,7 @@ _ENCODER_SHARE, _SHARED_SHARE = 0.5, 0.2
 # Unused signals offered with each load: free candidates (at first, and later) and pools.
 _FIRST_FREE, _FREE, _POOLS = 512, 64, 128
 _NOT_FOR_SALE = 1 << 20
+_MOST_REPAIRS = 6
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,15 @@ class Problem:
     port: Port
     objective: Objective
     candidates: Candidates
-    family: Family
+    room: Room
+
+    @property
+    def family(self) -> Family:
+        return self.room.family
+
+    @cached_property
+    def least_area(self) -> int:
+        return least_area(self.objective, self.room)
 
 
 @dataclass(frozen=True)
@@ -72,7 +84,7 @@ class Trainer:
         self._rng, self._workers = rng, workers
         nothing = Tables.blank(np.zeros(0))
         self.network = TableNetwork(nothing, nothing, np.zeros(problem.objective.units, np.int64))
-        spare = budget - least_area(problem.objective, problem.family)
+        spare = budget - problem.least_area
         self._allowance, self._shared_aim = int(_ENCODER_SHARE * spare), int(_SHARED_SHARE * spare)
         self._hardness = np.zeros(problem.objective.units)
         self._worths: deque[float] = deque()
@@ -105,7 +117,7 @@ class Trainer:
             on_offer = int(self.problem.candidates.cost[self._loaded.chosen].sum())
             self._resize(self.budget - min(self._allowance // 3, on_offer))
         elif resize:
-            self._resize(self.budget - self._encoder_cost())
+            self._resize(self._voting_room())
         self._run_pass(settling=False)
         # A full encoder could not trade a poor comparator for a better one.
         crowded = self._encoder_cost() > 0.9 * self._allowance
@@ -120,9 +132,8 @@ class Trainer:
         )
 
     def fill_budget(self) -> None:
-        """Give the voting tables all that the encoder leaves, by its true area."""
-        room = self.budget - encoder_area(self.circuit(), self.problem.family)
-        self._resize(room)
+        """Give the voting tables all that the rest of the design leaves."""
+        self._resize(room := self._voting_room(), settling=True)
         # Counters grow in steps, and what they leave over can still buy comparators.
         self._allowance = (
             self._encoder_cost() + room - voting_area(self.network, self.problem.family)
@@ -133,31 +144,54 @@ class Trainer:
         self.network.drop_unread(len(self.problem.candidates))
         self._run_pass(settling=True)
 
-    def meet_budget(self, deliver: Callable[[], Fitted]) -> Fitted:
-        """What `deliver` makes of the network, once enough tables have gone for it to fit."""
-        family, units = self.problem.family, self.problem.objective.voting_units
-        self._allowance = 0
+    def meet_budget(self, deliver: Callable[[], Fitted], harm: Callable[[], float]) -> Fitted:
+        """What `deliver` makes of the network, once enough tables have gone for it to fit.
+
+        A small network can be thrown off by one table less, or by one pass. So passes go on for a
+        while if there is any `harm`, and the least harmed network is the one delivered.
+        """
+        self._allowance, fitting = 0, []
         while True:
             fitted = deliver()
-            if (area := fitted.netlist.area) <= self.budget:
-                return fitted
-            if len(self.network.voting) > len(units):
-                self._resize(voting_area(self.network, family) - (area - self.budget))
-            else:
-                # Only the encoder is left to drop.
-                self.network.voting = Tables.blank(units)
+            if (excess := fitted.pipeline.area - self.budget) <= 0:
+                fitting.append((harm(), deepcopy(self.network), fitted))
+                if fitting[-1][0] <= 0 or len(fitting) > _MOST_REPAIRS:
+                    _, self.network, fitted = min(fitting, key=itemgetter(0))
+                    return fitted
+            elif not self._trim(excess):
+                continue
             self.settle()
+
+    def _trim(self, excess: int) -> bool:
+        """Whether what is left may learn again."""
+        units = self.problem.objective.voting_units
+        if len(self.network.voting) > len(units):
+            self._resize(voting_area(self.network, self.problem.family) - excess, settling=True)
+            return True
+        # Only the encoder is left to drop. If that is not enough, so are the tables.
+        encoder, self.network.voting = self._encoder_cost(), Tables.blank(units)
+        return encoder > 0
+
+    def _voting_room(self) -> int:
+        """What the voting tables may cost as planned, so that the true area meets the budget."""
+        spare = self.budget - self.problem.room.taken_by(self.circuit())
+        # More tables bring more flip-flops.
+        share = 0.9 if self.problem.family.flip_flops_take_cells else 1
+        # Trivial tables cost nothing, and without a cap there would be no end to them.
+        return min(voting_area(self.network, self.problem.family) + int(share * spare), self.budget)
 
     def _encoder_cost(self) -> int:
         cost = self.problem.candidates.cost
         used = self.network.uses(len(cost)) > 0
         return int(cost[used[: len(cost)]].sum() + used[len(cost) :].sum())
 
-    def _resize(self, room: int) -> None:
-        problem = self.problem
-        self.network = resized(
-            self.network, room, problem.objective, problem.family, self._hardness
-        )
+    def _resize(self, room: int, settling: bool = False) -> None:
+        """Spare tables go to the hardest units, but once `settling` none changes hands."""
+        problem, rank = self.problem, self._hardness
+        if settling:
+            counts = np.bincount(self.network.voting.unit, minlength=len(rank))
+            rank = counts + rank / (1 + rank.max())
+        self.network = resized(self.network, room, problem.objective, problem.family, rank)
 
     def _run_pass(self, settling: bool) -> None:
         loaded, candidates, first = self._loaded, self.problem.candidates, not self._started

@@ -26,6 +26,10 @@ class Validation:
         gains = other.losses - self.losses
         return bool(gains.mean() > max(gains.std() / len(gains) ** 0.5, 0.04 * other.loss, 1e-3))
 
+    def is_as_good_as(self, other: "Validation") -> bool:
+        """Where neither makes a mistake, the loss only tells which is more sure of itself."""
+        return self.mistakes <= other.mistakes and (self.loss <= other.loss or not self.mistakes)
+
 
 def validate(trainer: Trainer, rows: Rows) -> Validation:
     sums = Evaluator(trainer.circuit()).sums(rows.words)

@@ -14,6 +14,7 @@ from fanin._util.seeds import seed_from
 from fanin.data.infer import formats_for
 from fanin.data.input_rows import InputRows
 from fanin.design.report import Facts
+from fanin.mapping.area import Room
 from fanin.models.arguments import Targets, training_data, warn
 from fanin.models.doubts import find_doubts
 from fanin.models.estimators import (
@@ -70,7 +71,7 @@ class _NetworkEstimator(NetworkParameters, Estimator):
         data = self._data(X, least_rows=1)
         model = replace(self.model_, port=formats_for(self.model_.port, data, formats))
         fitted = to_hardware(
-            model, InputRows(model.port, data).words(), bits, choose_family(family, None)
+            model, InputRows(model.port, data).words(), bits, Room(choose_family(family, None))
         )
         kind = CIRCUIT_ESTIMATORS[model.output.task.name]
         return kind().adopt(fitted, list(getattr(self, "feature_names_in_", ())))

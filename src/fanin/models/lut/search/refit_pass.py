@@ -10,7 +10,7 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin._util.workers import Workers
 from fanin.circuit.planes import look_up
-from fanin.mapping.truth import variables
+from fanin.circuit.truth import variables
 from fanin.models.lut.network import TableNetwork, Tables
 from fanin.models.lut.search.losses import Loss, Sample
 from fanin.models.lut.search.refit import Prices, Search, refit_table

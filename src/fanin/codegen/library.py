@@ -1,0 +1,84 @@
+"""The kinds of LUT and adder that a design instantiates: what each does, and its vendor's cells."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fanin.circuit import truth
+from fanin.mapping.adders import Digit, chain_layout
+from fanin.mapping.netlist import Adder, Cell, Lut
+from fanin.targets.family import Built, Family, Position
+from fanin.targets.wiring import Bus, Constant, Instance, Slice, Word
+
+
+class VendorCells(NamedTuple):
+    wires: list[Bus]
+    instances: list[Instance]
+    result: Word
+
+
+class LutKind(NamedTuple):
+    name: str
+    pins: int
+    outputs: int
+    vendor: VendorCells | None
+
+
+class AdderKind(NamedTuple):
+    """Its sum is a carry and two words. Each of their bits is a table, with its address."""
+
+    name: str
+    width: int
+    # The column of each of `bits`.
+    columns: list[int]
+    first: list[tuple[Constant, Slice]]
+    second: list[tuple[Constant, Slice]]
+    vendor: VendorCells
+
+
+def kind_name(cell: Lut | Adder) -> str:
+    if isinstance(cell, Lut):
+        return f"lut{len(cell.inputs)}" + "x2" * (len(cell.outputs) == 2)
+    return f"add{len(cell.outputs)}_" + "_".join("x".join(map(str, group)) for group in cell.groups)
+
+
+def library(cells: Iterable[Cell], family: Family) -> tuple[list[LutKind], list[AdderKind]]:
+    kinds = sorted({kind_name(c): c for c in cells if isinstance(c, Lut | Adder)}.items())
+    luts = [_lut(name, cell, family) for name, cell in kinds if isinstance(cell, Lut)]
+    return luts, [_adder(name, cell, family) for name, cell in kinds if isinstance(cell, Adder)]
+
+
+def _lut(name: str, lut: Lut, family: Family) -> LutKind:
+    pins, outputs, vendor = len(lut.inputs), len(lut.outputs), None
+    if family.primitives:
+        entries = Bus("ENTRIES", outputs << pins)
+        tables = [[Slice(entries, output << pins, 1 << pins)] for output in range(outputs)]
+        vendor = _vendor_cells(family.primitives.lut(Bus("address", pins).bits, tables))
+    return LutKind(name, pins, outputs, vendor)
+
+
+def _adder(name: str, adder: Adder, family: Family) -> AdderKind:
+    assert family.chain
+    width = len(adder.outputs)
+    columns, digits = chain_layout(adder.groups, width)
+    bits, carry = Bus("bits", len(columns)), Slice(Bus("carry", 1, scalar=True), 0)
+    first, second = (
+        [
+            (Constant(table, 1 << len(pins)), Slice(bits, pins.start, len(pins)))
+            for table, pins in row
+        ]
+        for row in zip(*digits, strict=True)
+    )
+    built = family.chain.build(carry, [_position(d, bits) for d in digits], width > len(digits))
+    return AdderKind(name, width, columns, first, second, _vendor_cells(built))
+
+
+def _position(digit: Digit, bits: Bus) -> Position:
+    pins = sorted({*digit.first[1], *digit.second[1]})
+    variables = dict(zip(pins, truth.variables(len(pins)), strict=True))
+    first, second = (truth.compose(t, [variables[p] for p in own], len(pins)) for t, own in digit)
+    return Position([Slice(bits, pin) for pin in pins], first ^ second, first)
+
+
+def _vendor_cells(built: Built) -> VendorCells:
+    driven = (bit for cell in built[0] for word in cell.outputs.values() for bit in word)
+    return VendorCells(list(dict.fromkeys(b.bus for b in driven if isinstance(b, Slice))), *built)

@@ -1,0 +1,1 @@
+"""The core in VHDL, from the same modules as the Verilog."""
