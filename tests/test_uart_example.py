@@ -16,14 +16,21 @@ from fanin.codegen.verilog.testbench import to_hex
 EXAMPLE = Path(__file__).parent.parent / "examples/uart"
 
 
-def test_from_a_csv_file_to_a_bitstream(tmp_path):
-    need("yosys", "nextpnr-ice40", "icepack", "iverilog")
-    command = [sys.executable, EXAMPLE / "run.py", tmp_path]
+@pytest.mark.parametrize(
+    ("board", "tools", "bitstream", "start"),
+    [
+        # The word that starts an iCE40 configuration, and the one that starts a Gowin's, as text.
+        ("icebreaker", ["nextpnr-ice40", "icepack"], "board.bin", bytes.fromhex("7eaa997e")),
+        ("tangnano9k", ["gowin_pack"], "board.fs", f"{0xA5C3:b}".encode()),
+    ],
+)
+def test_from_a_csv_file_to_a_bitstream(tmp_path, board, tools, bitstream, start):
+    need("yosys", "iverilog", *tools)
+    command = [sys.executable, EXAMPLE / "run.py", tmp_path, "--board", board]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "all 45 answers equal fanin predict, despite a lost byte" in done.stdout
-    # The word that starts an iCE40 configuration.
-    assert bytes.fromhex("7eaa997e") in (tmp_path / "board.bin").read_bytes()[:64]
+    assert start in (tmp_path / bitstream).read_bytes()[:1000]
     assert json.loads((tmp_path / "design/report.json").read_text())["test"]["accuracy"] > 0.85
 
 

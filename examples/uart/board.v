@@ -1,13 +1,15 @@
 // A classifier on a serial port: the bytes of a row in, the index of its class out.
 `default_nettype none
 
-module board (
-    input  wire clk,  // 12 MHz
+module board #(
+    parameter MHZ = 12
+) (
+    input  wire clk,
     input  wire rx,
     output wire tx
 );
-  localparam CLOCKS_PER_BIT = 12;  // 1,000,000 baud
-  localparam IDLE_BITS = 16;  // 2^16 clocks are 5.5 ms
+  localparam CLOCKS_PER_BIT = MHZ;  // 1,000,000 baud
+  localparam IDLE_BITS = 16;  // 2^16 clocks are 5.5 ms at 12 MHz
 
   wire [7:0] row_byte, answer;
   wire row_byte_valid, receiving, answer_valid, answer_ready;

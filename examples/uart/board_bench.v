@@ -4,14 +4,15 @@
 `default_nettype none
 
 module board_bench;
+  parameter MHZ = 12;
   localparam STDIN = 32'h8000_0000;
   localparam BIT = 1020;  // 2% slow, since no two serial ports agree
   localparam READ_TIME_OUT = 6_000_000;
 
   reg clk = 1'b0, rx = 1'b1;
   wire tx;
-  always #41.667 clk = !clk;
-  board board (.clk(clk), .rx(rx), .tx(tx));
+  always #(500.0 / MHZ) clk = !clk;
+  board #(.MHZ(MHZ)) board (.clk(clk), .rx(rx), .tx(tx));
 
   task send(input [7:0] data);
     reg [9:0] frame;

@@ -26,9 +26,12 @@ class SimulatedPort:
 
 
 @contextmanager
-def simulated_port(sources, folder):
+def simulated_port(sources, folder, mhz):
     bench, program = Path(__file__).with_name("board_bench.v"), folder / "board_bench"
-    subprocess.run(["iverilog", "-g2005", "-o", program, bench, *sources], check=True)
+    subprocess.run(
+        ["iverilog", "-g2005", f"-Pboard_bench.MHZ={mhz}", "-o", program, bench, *sources],
+        check=True,
+    )
     with subprocess.Popen(
         ["vvp", "-n", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:

@@ -13,17 +13,18 @@ from fanin.circuit.graph import Argmax, AtLeast, Bit, Circuit, Input, Sum, Table
 from fanin.circuit.model_file import load_model
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.testbench import from_hex, make_testbench, to_hex
+from fanin.codegen.vhdl.writer import vhdl_testbench
 from fanin.design.fitted import Fitted
 from fanin.design.model_folder import ModelFolder
 from fanin.design.vectors import checking_rows, stack
 from fanin.targets.families import FAMILIES
-from fanin.tools.simulators import simulate
+from fanin.tools.simulators import simulate, simulate_vhdl
 
 
 def check_everywhere(circuit, folder, family, levels, scores):
-    need("iverilog")
+    need("iverilog", "ghdl")
     words = stack(checking_rows(circuit, random_words(circuit, 5), 100))[-400:]
-    style = Style(levels=levels, scores=scores and circuit.classifies)
+    style = Style(levels=levels, scores=scores and circuit.classifies, vhdl=True)
     report = ModelFolder(folder).hand_over(Fitted(model_of(circuit, family)), style).to_json()
     loaded = load_model(folder)
     assert loaded.circuit == circuit
@@ -33,14 +34,18 @@ def check_everywhere(circuit, folder, family, levels, scores):
     design = Interface.of(
         circuit, report["top"], report["latency"], report["sums_stage"], style.scores
     )
-    outcome = simulate(ModelFolder(folder).rtl(), make_testbench(circuit, design, words), "icarus")
+    bench = make_testbench(circuit, design, words)
+    outcome = simulate(ModelFolder(folder).rtl(), bench, "icarus")
+    assert outcome.passed, outcome.details
+    vhdl = {"top.vhd": (folder / "vhdl/fanin_top.vhd").read_bytes()}
+    outcome = simulate_vhdl(vhdl, vhdl_testbench(circuit, design, bench))
     assert outcome.passed, outcome.details
     lint(folder)
 
 
 @settings(max_examples=20)
 @given(circuits(), st.sampled_from(list(FAMILIES)), st.integers(0, 4), st.booleans())
-def test_reference_evaluator_file_and_icarus_agree(circuit, family, levels, scores):
+def test_reference_evaluator_file_icarus_and_ghdl_agree(circuit, family, levels, scores):
     with TemporaryDirectory() as folder:
         check_everywhere(circuit, Path(folder), family, levels, scores)
 

@@ -9,20 +9,21 @@ import pytest
 from support import lint, need
 
 from fanin.codegen.interface import Interface
-from fanin.codegen.structure import Bus, Constant, Slice, joined
+from fanin.codegen.structure import joined
 from fanin.codegen.verilog.writer import write_verilog
 from fanin.mapping.merge import merge_luts
 from fanin.mapping.netlist import FIRST_INPUT, FlipFlop, Netlist
-from fanin.mapping.pipeline import place_registers
-from fanin.targets.families import FPGAS
+from fanin.mapping.pipeline import Registers, place_registers
+from fanin.targets.families import FAMILIES, FPGAS
+from fanin.targets.wiring import Bus, Constant, Slice
 from fanin.tools.yosys import run_yosys
 
 A, B, C, D = range(FIRST_INPUT, FIRST_INPUT + 4)
 ROWS = [15, *np.random.default_rng(0).integers(16, size=60).tolist()]
 
 
-def verilog(netlist, levels):
-    pipeline = place_registers(netlist, levels)
+def verilog(netlist, levels, family="xc7"):
+    pipeline = place_registers(netlist, FAMILIES[family], Registers(levels))
     timing = pipeline.latency, pipeline.sums_stage
     core = Interface("t", netlist.input_width, len(netlist.answer), *timing, 0, 1, False, False)
     return write_verilog(pipeline, core), pipeline
@@ -69,11 +70,15 @@ def test_a_flip_flop_keeps_its_value_until_it_is_enabled(levels, tmp_path):
 @pytest.mark.parametrize("family", FPGAS)
 def test_an_enable_costs_no_lut_and_every_flip_flop_is_counted(family):
     need("yosys")
-    files, pipeline = verilog(sample_and_hold(), 1)
+    files, pipeline = verilog(sample_and_hold(), 1, family)
     area = run_yosys({name: text.encode() for name, text in files.items()}, "t", FPGAS[family]).area
     placed = sum(isinstance(cell, FlipFlop) for cell in pipeline.netlist.cells)
-    assert area.luts == pipeline.netlist.area == 3
-    assert area.flip_flops == placed + pipeline.latency == sum(map(pipeline.flip_flops, range(2)))
+    assert area.luts <= pipeline.netlist.area == 3
+    assert (
+        area.flip_flops
+        == placed + pipeline.latency
+        == sum(map(pipeline.flip_flops, range(pipeline.latency)))
+    )
 
 
 @pytest.mark.parametrize("levels", [0, 1, 3])

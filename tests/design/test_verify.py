@@ -29,7 +29,7 @@ def test_a_sound_design_passes_and_lints(design, plants_csv):
     lint(design)
 
 
-def test_verilator_passes_it_too_and_catches_a_fault(design):
+def test_verilator_passes_it_too_and_catches_a_fault(design, without_yosys):
     need("verilator", "make", "g++")
     assert "Verilator" in verify(design, simulator="verilator").simulator
     plant(design / "rtl/fanin_top_argmax.v", r"out_data = ", "out_data = ~")
@@ -55,9 +55,35 @@ def test_verilator_passes_it_too_and_catches_a_fault(design):
     ],
     ids=["table", "reset", "gaps", "silence", "unknown", "sum only", "early end"],
 )
-def test_a_planted_fault_fails(design, file, pattern, replacement):
+@pytest.mark.parametrize("alone", [False, True], ids=["proof first", "simulation alone"])
+def test_a_planted_fault_fails(design, file, pattern, replacement, alone, request):
+    if alone:
+        request.getfixturevalue("without_yosys")
     plant(design / "rtl" / file, pattern, replacement)
     assert "does not match" in refusal("verify", design)
+
+
+@pytest.fixture
+def without_yosys(monkeypatch):
+    find = programs.find
+    monkeypatch.setattr(programs, "find", lambda name: None if "yosys" in name else find(name))
+
+
+def test_without_yosys_it_says_so_and_simulates(design, without_yosys):
+    said = " ".join(run_ok("verify", design).stdout.split())
+    assert "no mismatch in Icarus" in said and "Not proved Yosys is not installed" in said
+    assert "proof" not in json.loads((design / "report.json").read_text())
+    plant(design / "rtl/fanin_top_tables.v", r"\.ENTRIES\(", ".ENTRIES(~")
+    assert "In Icarus" in refusal("verify", design)
+
+
+def test_without_a_simulator_the_proof_stands_alone(design, monkeypatch):
+    need("yosys")
+    find = programs.find
+    monkeypatch.setattr(programs, "find", lambda name: find(name) if "yosys" in name else None)
+    said = run_ok("verify", design).stdout
+    assert "Proved" in said and "not simulated" in said
+    assert "Not simulated" in (design / "report.html").read_text()
 
 
 def test_verilog_that_does_not_compile_is_reported_with_the_log(design):

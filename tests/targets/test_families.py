@@ -14,7 +14,7 @@ from fanin.targets.families import FAMILIES
 def test_a_family_is_whole_and_can_go_to_a_worker(name):
     family = pickle.loads(pickle.dumps(FAMILIES[name]))
     assert family.name == name and family.title and family.fan_in <= MOST_TABLE_INPUTS
-    assert bool(family.nextpnr) == bool(family.devices)
+    assert family.nextpnr is None or family.nextpnr.devices
 
 
 @pytest.mark.parametrize("name", FAMILIES)

@@ -36,8 +36,10 @@ def modules(pipeline: Pipeline, core: Interface, description: Sequence[str]) -> 
     outputs = {"out_data": netlist.answer, "out_scores": pipeline.scores}
     words += [Link(ports[name], last, nets, core.latency) for name, nets in outputs.items() if nets]
     buses = Buses(pipeline, ports["in_data"], words)
-    # `inputs` is not kept, so that synthesis can drop whatever drives the unread bits.
-    parts = {m: Module(f"{core.top}_{m}", [_PURPOSES[m]], kept=m in PARTS) for m in MODULES}
+    # Primitives need no walls between them, and in a kept module Gowin's flow would put pads on
+    # every port. `inputs` is never kept, so that synthesis can drop whatever drives unread bits.
+    kept = () if pipeline.family.primitives else PARTS
+    parts = {m: Module(f"{core.top}_{m}", [_PURPOSES[m]], kept=m in kept) for m in MODULES}
     for bank in buses.banks:
         _add_bank(parts[bank.cells[0].part], bank, buses, pipeline, core.top, ports["clk"])
     links = [*buses.links, *words]

@@ -7,13 +7,17 @@ from fanin.circuit import truth
 from fanin.mapping.adders import Digit, chain_layout
 from fanin.mapping.netlist import Adder, Cell, Lut
 from fanin.targets.family import Built, Family, Position
-from fanin.targets.wiring import Bus, Constant, Instance, Slice, Word
+from fanin.targets.wiring import HIDDEN_LOW, Bus, Constant, Instance, Slice, Word
 
 
 class VendorCells(NamedTuple):
     wires: list[Bus]
     instances: list[Instance]
     result: Word
+
+    @property
+    def hide_a_low(self) -> bool:
+        return any(HIDDEN_LOW in word for cell in self.instances for word in cell.inputs.values())
 
 
 class LutKind(NamedTuple):

@@ -139,6 +139,11 @@ def _cell(cell: Any) -> Iterator[tuple[Bit, Driver]]:
     elif kind == "$shiftx" and not int(settings["B_SIGNED"], 2):
         for place, y in enumerate(pins["Y"]):
             yield from _select(y, pins["A"][place:], pins["B"])
+    elif (
+        kind == "$shr" and len(pins["B"]) <= MOST_TABLE_INPUTS and len(pins["Y"]) <= len(pins["A"])
+    ):
+        for place, y in enumerate(pins["Y"]):
+            yield from _select(y, [*pins["A"][place:], *"0" * (1 << len(pins["B"]))], pins["B"])
     elif kind == "$alu":
         yield from _ripple(pins, all(int(settings[f"{side}_SIGNED"], 2) for side in "AB"))
     else:

@@ -33,6 +33,8 @@ class Constant(NamedTuple):
 Signal: TypeAlias = Slice | Constant
 Word: TypeAlias = Sequence[Signal]
 LOW, HIGH = Constant(0), Constant(1)
+# Among a vendor's cells: a 0 that synthesis does not see through until it has mapped the logic.
+HIDDEN_LOW = Slice(Bus("hidden_low", 1), 0)
 
 
 class Instance(NamedTuple):

@@ -6,7 +6,18 @@ from functools import partial
 
 from fanin.targets.cells import CellTypes, YosysModule, bits_read, wiring
 from fanin.targets.family import Built, CarryChain, Family, Position, Primitives
-from fanin.targets.wiring import HIGH, LOW, Bus, Constant, Instance, Signal, Word, one_each, padded
+from fanin.targets.wiring import (
+    HIDDEN_LOW,
+    HIGH,
+    LOW,
+    Bus,
+    Constant,
+    Instance,
+    Signal,
+    Word,
+    one_each,
+    padded,
+)
 
 _LUT = "LUT[1-6]|LUT6_2|INV"
 _PINS = [f"I{pin}" for pin in range(6)]
@@ -27,6 +38,11 @@ def _lut6_2(name: str, address: Word, low: Word, high: Word, o5: Signal, o6: Sig
     return Instance("LUT6_2", name, pins, {"O5": [o5], "O6": [o6]}, contents)
 
 
+def _sites(positions: int, carry_out: bool) -> int:
+    """The carry comes in on a bypass pin, and leaves by the top position's CO."""
+    return positions
+
+
 def _chain(height: int, carry: Signal, positions: Sequence[Position], carry_out: bool) -> Built:
     """Every DI comes from its own LUT's O5, so the bypass pin AX is free for the carry."""
     count, room = len(positions), len(positions) + -len(positions) % height
@@ -43,10 +59,11 @@ def _chain(height: int, carry: Signal, positions: Sequence[Position], carry_out:
         inputs: dict[str, Word] = {"CI": [co[first - 1] if first else carry], "CI_TOP": [LOW]}
         if height == 4:
             inputs = one_each(("CI", "CYINIT"), [co[first - 1]] if first else [LOW, carry])
-        inputs |= {"DI": padded(di[own], height), "S": padded(s[own], height)}
-        cells.append(
-            Instance(f"CARRY{height}", f"carry{first}", inputs, {"O": o[own], "CO": co[own]})
-        )
+        # If ABC saw a 0 on the next S, it might take the carry from that position's O, at a site.
+        selects = [*s[own], *[HIDDEN_LOW] * height][:height]
+        inputs |= {"DI": padded(di[own], height), "S": selects}
+        outputs = {"O": o[own], "CO": co[own]}
+        cells.append(Instance(f"CARRY{height}", f"chain{first // height}", inputs, outputs))
     return cells, o[:count] + co[count - 1 : count] * carry_out
 
 
@@ -90,9 +107,7 @@ def _family(name: str, title: str, height: int, vivado_part: str) -> Family:
         ),
         primitives=Primitives("SYNTHESIS", _lut, pair_pins=5),
         # A LUT on the chain reads one bit of the plain word, which leaves five pins for a group.
-        chain=CarryChain(
-            lambda positions, _: positions, partial(_chain, height), groups=((3,), (5,), (3, 2))
-        ),
+        chain=CarryChain(_sites, partial(_chain, height), groups=((3,), (5,), (3, 2))),
         vivado_part=vivado_part,
     )
 

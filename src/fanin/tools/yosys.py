@@ -82,7 +82,7 @@ def elaborate(
         "proc",
         "alumacc",
         "maccmap",
-        "techmap t:* t:$alu t:$mux t:$shiftx %u %u %d",
+        "techmap t:* t:$alu t:$mux t:$shiftx t:$shr %u %u %u %d",
         "write_json design.json",
     ]
     design = json.loads(run_script(script, files, yosys)["design.json"])
