@@ -68,7 +68,7 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
     Parameters
     ----------
     luts : the most LUTs for the whole design. With None, it grows while that helps.
-    family : "xc7" (the default), "ecp5" or "ice40".
+    family : "xc7" (the default), "xcup", "ecp5", "ice40" or "gowin".
     fan_in : in place of a family, the inputs of a table, for any other target.
     effort : "quick", "normal" or "thorough".
     formats : column name to its word, such as "s16.4", or to "category".
