@@ -35,6 +35,8 @@ from fanin.data.schema import Dialect, Hints
 from fanin.rules import Network, Uniform
 from fanin.tools import programs
 
+slow = pytest.mark.skipif(not os.environ.get("CI"), reason="a slow run of a tool: set CI=true")
+
 
 def need(*names):
     for program in names:

@@ -186,7 +186,8 @@ def test_a_released_design_folder_verifies_synthesises_and_exports(release, tmp_
     need("iverilog", "yosys")
     shutil.unpack_archive(STORED / f"design-{release}.zip", design := tmp_path / "design")
     old = json.loads((design / "report.json").read_text())
-    assert fanin.verify(design).rows["real"] == 60
+    verified = fanin.verify(design)
+    assert verified.rows["real"] == 60 and verified.proof
     assert fanin.synthesise(design).luts == old["luts"]
     assert fanin.load(design).held_out_score_ == old["held_out"]["accuracy"]
     kept = json.loads((design / "report.json").read_text())

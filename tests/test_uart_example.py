@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import encode, need
+from support import encode, need, slow
 
 from fanin.circuit.model_file import load_model
 from fanin.codegen.verilog.testbench import to_hex
@@ -21,7 +21,7 @@ EXAMPLE = Path(__file__).parent.parent / "examples/uart"
     [
         # The word that starts an iCE40 configuration, and the one that starts a Gowin's, as text.
         ("icebreaker", ["nextpnr-ice40", "icepack"], "board.bin", bytes.fromhex("7eaa997e")),
-        ("tangnano9k", ["gowin_pack"], "board.fs", f"{0xA5C3:b}".encode()),
+        pytest.param("tangnano9k", ["gowin_pack"], "board.fs", f"{0xA5C3:b}".encode(), marks=slow),
     ],
 )
 def test_from_a_csv_file_to_a_bitstream(tmp_path, board, tools, bitstream, start):

@@ -18,7 +18,7 @@ from fanin.codegen.axi_stream.wrapper import AxiStream
 from fanin.codegen.interface import Interface
 from fanin.codegen.verilog.writer import write_verilog
 from fanin.mapping.lower import lower
-from fanin.mapping.pipeline import place_registers
+from fanin.mapping.pipeline import Registers, place_registers
 from fanin.targets.families import family_named
 from fanin.tools.simulators import simulate
 
@@ -102,7 +102,7 @@ def test_lint_is_clean(stream, tmp_path):
     lint(tmp_path)
 
 
-def design_of(columns=3, classes=3, levels=2, scores=False, beat_width=8):
+def design_of(columns=3, classes=3, levels=2, scores=False, beat_width=8, family="xc7"):
     """A real core that reads bits from all over the row: its wrapper, Verilog and testbench."""
     rng = np.random.default_rng(0)
     bits = [Bit(int(rng.integers(columns)), int(rng.integers(8))) for _ in range(24)]
@@ -111,8 +111,8 @@ def design_of(columns=3, classes=3, levels=2, scores=False, beat_width=8):
     sums = [Sum(tuple(group), (3,) * len(group), -14) for group in groups]
     last = [Argmax(tuple(range(first, first + classes)))] if classes > 1 else []
     circuit = Circuit((*[Input(8, False)] * columns, *bits, *sums, *last))
-    netlist = lower(circuit, family_named("xc7"), ["x"] * columns)
-    pipeline = place_registers(netlist, levels, scores)
+    netlist = lower(circuit, family_named(family), ["x"] * columns)
+    pipeline = place_registers(netlist, family_named(family), Registers(levels, scores))
     core = Interface.of(circuit, "real_top", pipeline.latency, pipeline.sums_stage, scores)
     stream = AxiStream(core, beat_width)
     rtl = write_verilog(pipeline, core) | stream.verilog()
@@ -178,12 +178,11 @@ def test_the_bench_fails_a_planted_fault(sound, faulty, complaint):
     assert not outcome.passed and "FAIL" in outcome.details and complaint in outcome.details
 
 
-@pytest.mark.parametrize(
-    "command", ["synth_xilinx -flatten -nobram -nosrl", "synth_ecp5 -nobram", "synth_ice40 -nobram"]
-)
-def test_synthesis_keeps_only_the_bits_that_the_core_reads(command, tmp_path):
+@pytest.mark.parametrize("family", ["xc7", "ecp5", "ice40"])
+def test_synthesis_keeps_only_the_bits_that_the_core_reads(family, tmp_path):
     need("yosys")
-    stream, rtl, _ = design_of(columns=100, beat_width=32)
+    stream, rtl, _ = design_of(columns=100, beat_width=32, family=family)
+    command = family_named(family).synthesis + " -nosrl" * (family == "xc7")
     for name, text in rtl.items():
         (tmp_path / name).write_bytes(text)
     script = f"{command} -top {stream.top}; select -assert-max 150 {stream.top}/t:*F[DF]*"

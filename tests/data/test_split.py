@@ -48,9 +48,11 @@ def noise(kind, rng):
 @pytest.mark.parametrize("kind", ["copies", "near-copies", "sorted near-copies", "windows"])
 def test_noise_scores_as_noise(kind):
     X, y = noise(kind, np.random.default_rng(0))
-    with pytest.warns(UserWarning, match="no better than guessing"):
-        model = fanin.TableClassifier(400, effort="quick", random_state=0).fit(X, y)
-    assert model.held_out_score_ < 0.7 and model.score(X, y) > 0.7
+    # Only some twenty independent rows are held out, so one seed may be lucky.
+    models = [fanin.TableClassifier(400, effort="quick", random_state=seed) for seed in range(3)]
+    with pytest.warns(UserWarning, match="no better than guessing") as doubts:
+        scores = [model.fit(X, y).held_out_score_ for model in models]
+    assert len(doubts) >= 2 and np.mean(scores) < 0.6 and models[0].score(X, y) > 0.7
 
 
 @pytest.mark.parametrize(

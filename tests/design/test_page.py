@@ -133,6 +133,7 @@ EVERYTHING = {
         "recall": 0.75,
         "negatives": 20_000,
     },
+    "proof": {"module": "plant_top", "signals": ["out_data", "out_valid"], "tool": "Yosys 0.23"},
     "verification": {"simulator": "icarus", "rows": {"real": 400, "random": 900}},
     "synthesis": {
         "tool": "Yosys 0.23",
@@ -140,7 +141,11 @@ EVERYTHING = {
         "flip_flops": 430,
         "cells": {},
         "stream": {"luts": 41, "flip_flops": 52},
-        "netlist_check": {"simulator": "verilator", "rows": {"extreme": 102}},
+        "netlist_check": {
+            "simulator": "verilator",
+            "rows": {"extreme": 102},
+            "proof": {"module": "plant_top", "signals": ["out_data", "out_valid"], "tool": "Yosys"},
+        },
         "route": {"tool": "nextpnr-ice40", "device": "HX8K", "mhz": 123.44},
     },
 }
@@ -183,7 +188,13 @@ def test_every_optional_part():
 
 def test_it_says_what_was_not_checked():
     text = Page(page_bytes(made_up())).text("checks")
-    for phrase in ("Not simulated", "Not synthesised", "Netlist not simulated", "Not routed"):
+    for phrase in (
+        "Not proved",
+        "Not simulated",
+        "Not synthesised",
+        "Netlist not checked",
+        "Not routed",
+    ):
         assert phrase in text
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import pytest
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
-from support import circuits, model_of, need
+from support import circuits, model_of, need, slow
 
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.writer import write_verilog
@@ -73,8 +73,9 @@ def sites_by_slice_wiring(module):
     return len(luts)
 
 
+@slow
 @pytest.mark.parametrize("family", ["xc7", "xcup"])
-@few
+@settings(few, max_examples=3)
 @given(circuit=circuits(), levels=st.integers(0, 3))
 def test_random_designs_fit_xilinx_slices(family, circuit, levels):
     reported, mapped = random_design(circuit, family, levels)

@@ -48,10 +48,10 @@ Driver: TypeAlias = Gate | DFlipFlop | InnerPort | Unreadable
 
 
 @dataclass
-class Contents:
+class Body:
     drivers: dict[Bit, Driver] = field(default_factory=dict)
     # For each instance, what is in it, and the nets of this module on its inputs.
-    instances: dict[str, tuple["Contents", dict[Bit, Bit]]] = field(default_factory=dict)
+    instances: dict[str, tuple["Body", dict[Bit, Bit]]] = field(default_factory=dict)
     # If it is only a small function, a table for each output bit, on all the input bits.
     tables: dict[Bit, int] | None = None
 
@@ -61,12 +61,12 @@ class Modules:
 
     def __init__(self, modules: Mapping[str, YosysModule]) -> None:
         self._modules = modules
-        self._read: dict[str, Contents] = {}
+        self._read: dict[str, Body] = {}
 
-    def __getitem__(self, name: str) -> Contents:
+    def __getitem__(self, name: str) -> Body:
         if name not in self._read:
             module = self._modules[name]
-            contents = self._read[name] = Contents()
+            contents = self._read[name] = Body()
             inputs = [bit for _, _, bit in _port_bits(module, "input")]
             for instance, cell in module["cells"].items():
                 own = cell["type"] in self._modules
@@ -79,7 +79,7 @@ class Modules:
             contents.tables = _tables(contents, inputs, outputs)
         return self._read[name]
 
-    def _instance(self, outer: Contents, name: str, cell: Any) -> Iterator[tuple[Bit, Driver]]:
+    def _instance(self, outer: Body, name: str, cell: Any) -> Iterator[tuple[Bit, Driver]]:
         module, inner, wired = self._modules[cell["type"]], self[cell["type"]], cell["connections"]
 
         def outside(direction: str) -> Iterator[tuple[Bit, Bit]]:
@@ -103,7 +103,7 @@ def _port_bits(module: YosysModule, direction: str) -> Iterator[tuple[str, int, 
             yield from ((name, place, bit) for place, bit in enumerate(port["bits"]))
 
 
-def _tables(contents: Contents, inputs: list[Bit], outputs: list[Bit]) -> dict[Bit, int] | None:
+def _tables(contents: Body, inputs: list[Bit], outputs: list[Bit]) -> dict[Bit, int] | None:
     """So a LUT is one gate, however its module spells it."""
     if not len(set(inputs)) == len(inputs) <= MOST_TABLE_INPUTS:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Generator, Hashable, Mapping
 from typing import TypeAlias
 
 from fanin.circuit import truth
-from fanin.proof.cells import Bit, Contents, DFlipFlop, Gate, InnerPort, Modules, Unreadable
+from fanin.proof.cells import Bit, Body, DFlipFlop, Gate, InnerPort, Modules, Unreadable
 from fanin.proof.logic import FALSE, TRUE, Literal, Logic
 from fanin.targets.cells import YosysModule
 
@@ -24,7 +24,7 @@ class Hardware:
 
     def __init__(self, modules: Mapping[str, YosysModule], top: str, logic: Logic) -> None:
         self._logic, self._top = logic, modules[top]
-        self._scopes: dict[tuple[str, ...], Contents] = {(): Modules(modules)[top]}
+        self._scopes: dict[tuple[str, ...], Body] = {(): Modules(modules)[top]}
         self._known: dict[_Point, Literal] = {}
         self._clock = logic.variable()
         # The instance that drives each node, where that is known.

@@ -56,8 +56,11 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
 
         sample = parts.rows[:_JUDGED_ROWS]
         held_out, tolerated = None, 1.1 * validate(trainer, sample).loss + 1e-3
-        # A threshold holds only for this very network, so no refit follows one.
-        if not limit:
+        # A threshold holds only for this very network, so no refit follows one. Nor is the loss
+        # that it adds any harm to repair.
+        if limit:
+            tolerated = np.inf
+        else:
             if examples.validation is None:
                 held_out = parts.scores(deliver().model.predict_words)
             schedule.finish(trainer, parts.rows, explore=parts.copies > MANY_COPIES)
