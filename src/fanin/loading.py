@@ -29,7 +29,7 @@ def load(path: str | Path) -> Any:
 def _estimator(model: Model | NetworkModel, path: Path) -> Any:
     # scikit-learn takes a second to import, and only estimators need it.
     from fanin.design.fitted import Fitted
-    from fanin.design.model_folder import stored_facts
+    from fanin.design.model_folder import stored_facts, stored_registers
     from fanin.models.estimators import CIRCUIT_ESTIMATORS
     from fanin.models.lut.estimators import TABLE_ESTIMATORS
     from fanin.models.mlp.estimators import estimator_of
@@ -40,4 +40,4 @@ def _estimator(model: Model | NetworkModel, path: Path) -> Any:
         estimator = CIRCUIT_ESTIMATORS[model.output.task.name]()
     else:
         estimator = TABLE_ESTIMATORS[model.output.task.name](family=model.family)
-    return estimator.adopt(Fitted(model, stored_facts(path)))
+    return estimator.adopt(Fitted(model, stored_facts(path), stored_registers(path)))

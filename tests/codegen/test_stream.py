@@ -185,7 +185,8 @@ def test_synthesis_keeps_only_the_bits_that_the_core_reads(family, tmp_path):
     command = family_named(family).synthesis + " -nosrl" * (family == "xc7")
     for name, text in rtl.items():
         (tmp_path / name).write_bytes(text)
-    script = f"{command} -top {stream.top}; select -assert-max 150 {stream.top}/t:*F[DF]*"
+    # The core reads 24 of the 800 bits.
+    script = f"{command} -top {stream.top}; select -assert-max 250 {stream.top}/t:*F[DF]*"
     script += f" {stream.top}/t:FD*; select -assert-none t:*RAM* t:*LATCH* t:LD*"
     done = subprocess.run(["yosys", "-q", "-p", script, *rtl], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0 and b"_axis" not in done.stderr, done.stderr

@@ -21,7 +21,7 @@ from fanin.codegen.interface import Style
 from fanin.design import proving
 from fanin.design.fitted import Fitted
 from fanin.design.model_folder import ModelFolder
-from fanin.proof.hardware import UndecidedError
+from fanin.proof.cells import UndecidedError
 from fanin.proof.witness import DifferenceError
 from fanin.targets.families import FAMILIES
 
@@ -139,6 +139,35 @@ def test_each_kind_of_fault_fails(design, part, pattern, replacement, said):
 def test_an_edit_that_changes_nothing_is_proved(design):
     edit(design, "_argmax", r"out_data = ([^;]*)", r"out_data = (\1) + 2'd1 - 2'd1")
     assert verify(design).proof
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("assign rst = 1'b0;", "drives one of its own inputs"),
+        ("assign in_data[5] = in_data[11];", "drives one of its own inputs"),
+        ("`ifdef VIVADO\n`endif", "whether 'VIVADO' is defined"),
+        ("// synthesis translate_off\n// synthesis translate_on", "a pragma"),
+    ],
+)
+def test_text_that_the_proof_would_misread_is_undecided(design, text, reason):
+    edit(design, "", "endmodule", f"{text}\nendmodule")
+    with pytest.raises(UndecidedError, match=reason):
+        prove(design)
+
+
+def test_a_wrapper_may_differ_only_in_its_comments(design):
+    edit(design, "_ports", "endmodule", "// A remark.\nendmodule")
+    assert verify(design).proof
+    edit(design, "_ports", r"\.in_data\(in_data\)", ".in_data(in_data == 12345 ? 0 : in_data)")
+    assert "wrapper fanin_top_ports.v" in refusal("verify", design)
+
+
+def test_text_that_does_not_compile_loses_its_proof(design):
+    verify(design)
+    edit(design, "", "endmodule", "wire\nendmodule")
+    refusal("verify", design)
+    assert "proof" not in json.loads((design / "report.json").read_text())
 
 
 def test_what_cannot_be_decided_passes_only_as_fanin_wrote_it(design, monkeypatch):

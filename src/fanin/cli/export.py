@@ -23,6 +23,8 @@ def command(
     """
     if c_file is None and output is None:
         raise click.UsageError("Say what to write: --c FILE, -o DIR, or both.")
+    if output is None and given["vhdl"]:
+        raise click.UsageError("The VHDL is part of a design. Give its folder with -o DIR.")
     from fanin.circuit.model_file import load_model, model_path
     from fanin.cli import steps
     from fanin.codegen.interface import Style

@@ -208,7 +208,7 @@ verify_option = click.option(
     "--verify/--no-verify",
     "simulate",
     default=True,
-    help="Prove and simulate the result. [default: verify]",
+    help="Check the result against Python. [default: verify]",
 )
 style_options = _together(*_STYLE_OPTIONS)
 dialect_options = _together(*_DIALECT_OPTIONS)

@@ -19,8 +19,10 @@ from fanin.tools.yosys import Mapped, run_yosys
 def verify(design: DesignFolder[Any], stimulus: Stimulus) -> Verification:
     try:
         checked = design.check(stimulus)
-    except MismatchError:
-        design.record(verification=None, proof=None)
+    except FaninError as error:
+        # A missing tool says nothing against text that is unchanged.
+        if isinstance(error, MismatchError) or not design.is_as_written():
+            design.record(verification=None, proof=None)
         raise
     design.record(verification=checked, proof=checked.proof)
     return checked

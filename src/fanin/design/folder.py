@@ -120,7 +120,7 @@ class DesignFolder(OutputFolder, ABC, Generic[Kind]):
 
     def is_as_written(self) -> bool:
         """Whether rtl/ holds only what fanin put there."""
-        return not self.foreign([f"rtl/{name}" for name in self.rtl()])
+        return not self.foreign([f"rtl/{path.name}" for path in self.path.glob("rtl/*.v")])
 
     def mismatch(self, what: str, details: str) -> MismatchError:
         return MismatchError(

@@ -1,5 +1,6 @@
 """A model's design folder: writing it, and checking it against the model in it."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -21,7 +22,7 @@ from fanin.codegen.axi_stream.wrapper import AxiStream
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.named_ports import NamedPorts, file_names
 from fanin.codegen.verilog.named_ports_testbench import make_named_ports_bench
-from fanin.codegen.verilog.testbench import Testbench, from_hex, make_testbench, to_hex
+from fanin.codegen.verilog.testbench import from_hex, make_testbench, to_hex
 from fanin.codegen.vhdl.writer import vhdl_testbench
 from fanin.data.files.read import read_file
 from fanin.data.input_rows import InputRows
@@ -31,9 +32,10 @@ from fanin.design.fitted import Fitted
 from fanin.design.folder import REPORT_NAME, DesignFolder, MismatchError, Stimulus, Synthesised
 from fanin.design.page.render import page_bytes
 from fanin.design.proving import describe_row, prove_design
-from fanin.design.report import Facts, ModelReport, Proof, Verification
+from fanin.design.report import Facts, ModelReport, Proof, StreamWrapper, Verification
 from fanin.design.vectors import DEFAULT_COUNT, checking_rows, some_rows, stack
-from fanin.proof.hardware import UndecidedError
+from fanin.mapping.pipeline import Registers
+from fanin.proof.cells import UndecidedError
 from fanin.proof.witness import DifferenceError
 from fanin.tools.programs import install_hint
 from fanin.tools.simulators import has_ghdl, has_simulator, simulate_vhdl
@@ -97,13 +99,31 @@ class ModelFolder(DesignFolder[ModelReport]):
             sources = {"netlist.v": netlist.expanded} if netlist else sources
             checked = self._simulate(checked, model, what, sources, rows, stimulus.simulator)
         # Text that is as fanin wrote it has at least been simulated. Any other must be proved.
-        if unproved and has_yosys() and not self.is_as_written():
-            raise MismatchError(
-                f"The {what} in {self.path} was changed, and could not be proved equal to its "
-                f"model: {unproved}\nDo not use it. To write it again: fanin export {self.path} "
-                "-o NEW_FOLDER"
-            )
-        return checked
+        if unproved and (stimulus.yosys or has_yosys()) and not self.is_as_written():
+            raise self._changed(what, unproved)
+        if netlist:
+            return checked
+        self._check_wrappers_unchanged(model, report)
+        if report.vhdl and has_ghdl():
+            return replace(checked, vhdl=self._simulate_vhdl(model, report, stack(rows)))
+        return replace(checked, vhdl_unchecked=report.vhdl)
+
+    def _changed(self, what: str, reason: str) -> MismatchError:
+        return MismatchError(
+            f"The {what} in {self.path} was changed, and could not be proved equal to its model: "
+            f"{reason}\nDo not use it. To write it again: fanin export {self.path} -o NEW_FOLDER"
+        )
+
+    def _check_wrappers_unchanged(self, model: Model, report: ModelReport) -> None:
+        """Wrappers are only simulated, which could miss what an edit does."""
+        core, rtl = _core(model, report), self.rtl()
+        written = NamedPorts.of(core, model.port, report.facts.image_shape).verilog()
+        written |= _axi_stream(core, report.stream).verilog() if report.stream else {}
+        for name in sorted(written.keys() & rtl.keys()):
+            same = _code(rtl[name].decode(errors="replace")) == _code(written[name])
+            if not same and self.foreign([f"rtl/{name}"]):
+                reason = "wrappers are only simulated. Keep your own version outside rtl/."
+                raise self._changed(f"wrapper {name}", reason)
 
     def _prove(
         self,
@@ -136,24 +156,15 @@ class ModelFolder(DesignFolder[ModelReport]):
         simulator: str | None,
     ) -> Verification:
         report, circuit, port, words = self.report(), model.circuit, model.port, stack(rows)
-        stages = report.latency, report.sums_stage
-        core = Interface.of(circuit, report.top, *stages, report.scores is not None)
+        core = _core(model, report)
         effort, bench = (simulator, len(words) * report.luts), make_testbench(circuit, core, words)
         outcome = self.simulate(what, sources, bench, *effort)
         counts = {kind: len(part) for kind, part in rows.items()}
         checked = replace(checked, simulator=outcome.simulator, rows=counts)
         if "netlist.v" in sources:
             return checked
-        if report.vhdl and has_ghdl():
-            checked = replace(
-                checked, vhdl=self._simulate_vhdl(vhdl_testbench(circuit, core, bench))
-            )
-        elif report.vhdl:
-            checked = replace(checked, vhdl_unchecked=True)
         if report.stream:
-            stream = AxiStream(core)
-            if stream.in_width != report.stream.beat_width:
-                stream = AxiStream(core, report.stream.beat_width)
+            stream = _axi_stream(core, report.stream)
             self._expect(report.stream, stream.describe(), "stream's ports")
             bench = make_stream_bench(stream, circuit, words)
             self.simulate("stream wrapper", sources, bench, *effort)
@@ -167,7 +178,9 @@ class ModelFolder(DesignFolder[ModelReport]):
             checked = replace(checked, named_port_rows=bench.rows)
         return checked
 
-    def _simulate_vhdl(self, bench: Testbench) -> str:
+    def _simulate_vhdl(self, model: Model, report: ModelReport, words: Array) -> str:
+        circuit, core = model.circuit, _core(model, report)
+        bench = vhdl_testbench(circuit, core, make_testbench(circuit, core, words))
         sources = {path.name: path.read_bytes() for path in sorted(self.path.glob("vhdl/*.vhd"))}
         if not sources:
             raise FaninError(f"{self.path / 'vhdl'} holds no VHDL. Export the design again.")
@@ -175,7 +188,8 @@ class ModelFolder(DesignFolder[ModelReport]):
             outcome = simulate_vhdl(sources, bench)
         if not outcome.passed:
             raise self.mismatch("VHDL", f"In {outcome.simulator}:\n{outcome.details}")
-        return outcome.simulator
+        hidden = any(b"translate_off" in text for text in sources.values())
+        return outcome.simulator + " (its plain logic, not its primitives)" * hidden
 
     def _expect(self, stated: object, true: dict[str, Any], what: str) -> None:
         if msgspec.to_builtins(stated) != msgspec.to_builtins(true):
@@ -183,6 +197,29 @@ class ModelFolder(DesignFolder[ModelReport]):
                 f"In {self.path}, report.json misstates the {what}, or it and model.npz describe "
                 "different ports. Build it again."
             )
+
+
+def _core(model: Model, report: ModelReport) -> Interface:
+    stages = report.latency, report.sums_stage
+    return Interface.of(model.circuit, report.top, *stages, report.scores is not None)
+
+
+def _axi_stream(core: Interface, stated: StreamWrapper) -> AxiStream:
+    whole = AxiStream(core)
+    return whole if whole.in_width == stated.beat_width else AxiStream(core, stated.beat_width)
+
+
+def _code(verilog: str) -> list[str]:
+    return re.sub(r"//.*", "", verilog).split()
+
+
+def stored_registers(path: Path) -> Registers:
+    """Those of the design beside a model file, if there is one."""
+    with suppress(FaninError):
+        report = ModelFolder(model_path(path).parent).report()
+        if report.levels is not None:
+            return Registers(report.levels, report.scores is not None)
+    return Registers()
 
 
 def stored_facts(path: Path) -> Facts:

@@ -1,5 +1,6 @@
 """Proving a design's Verilog, or its netlist, equal to its model."""
 
+import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,9 +8,9 @@ from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin.circuit.model import Model
 from fanin.design.report import ModelReport, Proof
-from fanin.proof.hardware import UndecidedError
+from fanin.proof.cells import UndecidedError
 from fanin.proof.prove import Timing, prove
-from fanin.targets.families import family_named
+from fanin.targets.families import Family, family_named
 from fanin.tools.yosys import elaborate
 
 _MOST_COLUMNS_SHOWN = 40
@@ -22,6 +23,7 @@ def prove_design(
     conditional = any(b"`if" in text for text in sources.values())
     readers = ["synthesis", "simulation"][: 1 + conditional]
     family = family_named(report.family)
+    _check_readings(sources, report.top, family)
     timing = Timing(report.latency, report.sums_stage, report.scores is not None)
     with ThreadPoolExecutor() as pool:
         runs = [
@@ -38,6 +40,16 @@ def prove_design(
     return Proof(
         report.top, signals, tool, primitives=conditional and family.primitives is not None
     )
+
+
+def _check_readings(sources: Mapping[str, bytes], top: str, family: Family) -> None:
+    """Refuse text that some tool could read in a third way."""
+    text = b"\n".join(sources.values()).decode(errors="replace")
+    known = {f"{top}_primitives", "FANIN_PORTABLE", family.primitives and family.primitives.macro}
+    if others := set(re.findall(r"`(?:ifn?def|elsif)\s*(\w*)", text)) - known:
+        raise UndecidedError(f"it depends on whether {min(others)!r} is defined")
+    if re.search(r"(//|/\*)\s*\w+\s+(translate_off|full_case|parallel_case)", text):
+        raise UndecidedError("it has a pragma, which not all tools obey")
 
 
 def describe_row(model: Model, words: Sequence[int]) -> str:

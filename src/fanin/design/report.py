@@ -60,7 +60,8 @@ class Verification:
 
     def __str__(self) -> str:
         if not self.simulator:
-            return "not simulated, since no simulator is installed"
+            vhdl = f"; the VHDL's answers equal Python's in {self.vhdl}" if self.vhdl else ""
+            return f"not simulated, since no Verilog simulator is installed{vhdl}"
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items() if count)
         what, rows = ("answers and sums", "rows")
         if self.clocks:
@@ -132,7 +133,7 @@ class Facts(_Part):
     """What training found. It holds for every design of the model."""
 
     budget: int | None = None
-    # The LUTs of a much larger design that did no better on held-out rows.
+    # The budget of a much larger design that did no better on held-out rows.
     as_good_as: int | None = None
     training: Training | None = None
     held_out: Scores | None = None

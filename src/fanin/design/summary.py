@@ -92,7 +92,7 @@ def describe_design(report: ModelReport) -> str:
     if report.over_budget and facts.budget:
         lines.append(warning(describe_excess(report.luts, facts.budget)))
     if facts.as_good_as:
-        text = f"It is as good on held-out rows as a design of {facts.as_good_as:,} LUTs."
+        text = f"It is as good on held-out rows as a design trained for {facts.as_good_as:,} LUTs."
         lines.append(row("Size", text))
     if stream := report.stream:
         beats = f"{stream.beats:,} beat{'s' * (stream.beats > 1)}"
@@ -186,8 +186,8 @@ def _area_doubts(result: Synthesis, report: Report) -> Iterator[str]:
 def describe_excess(luts: int, budget: int) -> str:
     return (
         f"At {luts:,} LUTs it is over its budget of {budget:,}. It was trained for other "
-        "registers, or by an earlier fanin. To meet the budget, build it again with the --levels "
-        "and --scores that you want."
+        "registers, or by an earlier fanin. To meet the budget, train it again with the levels "
+        "and scores that you want."
     )
 
 

@@ -21,6 +21,7 @@ from fanin.data.input_rows import InputRows, describe_saturation
 from fanin.design.c_file import export_c
 from fanin.design.fitted import Fitted
 from fanin.design.model_folder import ModelFolder
+from fanin.design.summary import describe_excess
 from fanin.models.arguments import as_dataset, warn
 
 
@@ -91,9 +92,11 @@ class CircuitEstimator(Estimator):
         command: `name`, `levels`, `scores`, `axi`, `axi_width` and `vhdl`.
         """
         check_is_fitted(self)
-        style.setdefault("keep_rows", True)
+        style = {"keep_rows": True, **vars(self._fitted.registers), **style}
         real = None if X is None else self._run(X, InputRows.words)
         report = ModelFolder(Path(folder)).hand_over(self._fitted, Style(**style), real)
+        if report.over_budget and report.facts.budget:
+            warn([describe_excess(report.luts, report.facts.budget)])
         return dict(json.loads(json.dumps(report.to_json())))
 
     def write_c(self, path: str | Path, name: str = "fanin") -> None:

@@ -23,6 +23,10 @@ _GATES = {
 }
 
 
+class UndecidedError(Exception):
+    """Neither a proof nor a counterexample was found. The text says why."""
+
+
 class Gate(NamedTuple):
     entries: int
     pins: Sequence[Bit]
@@ -68,10 +72,17 @@ class Modules:
             module = self._modules[name]
             contents = self._read[name] = Body()
             inputs = [bit for _, _, bit in _port_bits(module, "input")]
+            # Yosys joins the two sides of an assignment, so some inputs would never be tried.
+            if len(read_only := {*inputs} - {*"01xz"}) < len(inputs) or any(
+                _port_bits(module, "inout")
+            ):
+                raise UndecidedError(f"{name} drives one of its own inputs")
             for instance, cell in module["cells"].items():
                 own = cell["type"] in self._modules
                 for bit, driver in self._instance(contents, instance, cell) if own else _cell(cell):
-                    clash = bit in contents.drivers or bit in inputs
+                    if bit in read_only:
+                        raise UndecidedError(f"{name} drives one of its own inputs")
+                    clash = bit in contents.drivers
                     contents.drivers[bit] = (
                         Unreadable("a net with two drivers") if clash else driver
                     )
@@ -105,7 +116,7 @@ def _port_bits(module: YosysModule, direction: str) -> Iterator[tuple[str, int, 
 
 def _tables(contents: Body, inputs: list[Bit], outputs: list[Bit]) -> dict[Bit, int] | None:
     """So a LUT is one gate, however its module spells it."""
-    if not len(set(inputs)) == len(inputs) <= MOST_TABLE_INPUTS:
+    if len(inputs) > MOST_TABLE_INPUTS:
         return None
     known: dict[Bit, int] = {"0": 0, "1": truth.all_on(len(inputs))}
     known |= zip(inputs, truth.variables(len(inputs)), strict=True)
@@ -120,7 +131,7 @@ def _tables(contents: Body, inputs: list[Bit], outputs: list[Bit]) -> dict[Bit, 
         return known[bit]
 
     try:
-        return None if contents.drivers.keys() & inputs else {b: table_of(b) for b in outputs}
+        return {bit: table_of(bit) for bit in outputs}
     except KeyError:
         return None
 

@@ -4,16 +4,21 @@ from collections.abc import Generator, Hashable, Mapping
 from typing import TypeAlias
 
 from fanin.circuit import truth
-from fanin.proof.cells import Bit, Body, DFlipFlop, Gate, InnerPort, Modules, Unreadable
+from fanin.proof.cells import (
+    Bit,
+    Body,
+    DFlipFlop,
+    Gate,
+    InnerPort,
+    Modules,
+    UndecidedError,
+    Unreadable,
+)
 from fanin.proof.logic import FALSE, TRUE, Literal, Logic
 from fanin.targets.cells import YosysModule
 
 # The instances that lead to a module, one of its nets, and a clock.
 _Point: TypeAlias = tuple[tuple[str, ...], Bit, int]
-
-
-class UndecidedError(Exception):
-    """Neither a proof nor a counterexample was found. The text says why."""
 
 
 class Hardware:
@@ -32,6 +37,9 @@ class Hardware:
 
     def width(self, name: str) -> int:
         return len(self._top["netnames"].get(name, {"bits": ()})["bits"])
+
+    def is_input(self, name: str) -> bool:
+        return bool(self._top["ports"].get(name, {}).get("direction") == "input")
 
     def start(self, held: Mapping[tuple[str, int], Literal] = {}) -> None:
         """Forget all inputs. One-bit ports are `held` at a value on some clocks."""

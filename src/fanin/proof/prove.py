@@ -14,7 +14,8 @@ from typing import NamedTuple
 from fanin._util.arrays import Array
 from fanin.circuit import graph
 from fanin.proof.algebra import simplify
-from fanin.proof.hardware import Hardware, UndecidedError
+from fanin.proof.cells import UndecidedError
+from fanin.proof.hardware import Hardware
 from fanin.proof.logic import FALSE, TRUE, Literal, Logic
 from fanin.proof.matching import Matcher
 from fanin.proof.reference import Bits, Reference, Weights, adds_up, resized, weights_of
@@ -47,10 +48,13 @@ def prove(
     """
     logic = Logic()
     hardware = Hardware(modules, top, logic)
-    widths = {"in_data": circuit.input_width, "out_data": circuit.output_width, "out_valid": 1}
+    inputs = {"clk": 1, "rst": 1, "in_valid": 1, "in_data": circuit.input_width}
+    widths = inputs | {"out_data": circuit.output_width, "out_valid": 1}
     widths |= {f"sum{number}": circuit.sum_width for number in range(len(circuit.sums))}
     widths |= {"out_scores": len(circuit.sums) * circuit.sum_width * timing.scores}
-    for name, width in (widths | {"clk": 1, "rst": 1, "in_valid": 1}).items():
+    for name, width in widths.items():
+        if (width and not hardware.width(name)) or hardware.is_input(name) != (name in inputs):
+            raise UndecidedError(f"{top} has no {'input' if name in inputs else 'result'} {name}")
         if hardware.width(name) != width:
             raise DifferenceError(f"{name} has {hardware.width(name)} bits, not {width}.")
     _prove_valid(hardware, logic, timing.latency)

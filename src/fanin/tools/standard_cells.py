@@ -33,6 +33,8 @@ def read_liberty(path: Path) -> bytes:
     limits.check("The Liberty file's size", path.stat().st_size, limits.LIBERTY_BYTES, remedy)
     if not re.search(rb"\blibrary\s*\(", text := path.read_bytes()):
         raise FaninError(f"{path} is no Liberty file. Give the text form, unpacked: a .lib file.")
+    if not all(re.search(rb"\b%b\s*\(" % group, text) for group in (b"cell", b"ff")):
+        raise FaninError(f"{path} lacks gates or flip-flops. Give a whole library.")
     return text
 
 

@@ -20,7 +20,7 @@ def test_a_much_smaller_design_is_delivered_if_it_is_as_good(tmp_path, budget):
     ).stdout
     report = json.loads((tmp_path / "d/report.json").read_text())
     assert report["luts"] <= 2 and report["held_out"]["accuracy"] == 1
-    assert f"as a design of {report['as_good_as']} LUTs" in said
+    assert f"as a design trained for {report['as_good_as']} LUTs" in said
 
 
 @pytest.mark.parametrize("family", ["xc7", "ice40"])
@@ -41,3 +41,13 @@ def test_the_least_budgets_hold(plants, family):
             fitted += 1
             assert model.luts_ <= budget
     assert fitted > 3
+
+
+def test_an_estimator_plans_for_its_registers(noisy_csv, tmp_path):
+    X = pd.read_csv(noisy_csv)
+    y, wishes = X.pop("label"), {"family": "ice40", "effort": "quick", "random_state": 0}
+    model = TableClassifier(150, levels=3, scores=True, **wishes).fit(X, y)
+    report = model.write_design(tmp_path / "planned")
+    assert report["luts"] == load(tmp_path / "planned").luts_ <= 150 and report["scores"]
+    with pytest.warns(UserWarning, match="over its budget"):
+        model.write_design(tmp_path / "deeper", levels=1)

@@ -31,6 +31,7 @@ class _TableEstimator(CircuitEstimator):
     formats: Mapping[str, str] | None = None
     augment: bool = False
     teacher: Any = None
+    levels: int = 2
     random_state: Any = None
     n_jobs: int | None = -1
 
@@ -42,7 +43,8 @@ class _TableEstimator(CircuitEstimator):
 
     def _fit(self, X: Any, targets: Targets, groups: Any, validation: Any, **wishes: Any) -> Self:
         wishes |= {"seed": seed_from(self.random_state), "jobs": self.n_jobs, "fan_in": self.fan_in}
-        options = TableOptions(self.luts, self.family, self.effort, self.augment, **wishes)
+        wishes |= {"effort": self.effort, "augment": self.augment, "levels": self.levels}
+        options = TableOptions(self.luts, self.family, **wishes)
         with start_workers(options.jobs) as workers:
             encode = partial(InputRows.words, workers=workers)
             examples, names = training_data(X, targets, self.formats, groups, encode)
@@ -74,6 +76,7 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
     formats : column name to its word, such as "s16.4", or to "category".
     augment : whether to train on distorted copies of images too.
     teacher : a fitted model or a callable, to label changed copies of the rows for training.
+    levels, scores : the defaults of `write_design`. On the iCE40 they count towards the area.
     class_weight : None, "balanced", or a weight for each class.
     false_positive_rate : for two classes, the most negatives to call positive, as a share.
     positive : the label that counts as positive. By default 1, True, or the rarer class.
@@ -90,6 +93,7 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
     class_weight: Mapping[Any, float] | str | None = None
     false_positive_rate: float | None = None
     positive: Label | None = None
+    scores: bool = False
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
@@ -97,7 +101,7 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
         """Rows are held out by `groups`, if given. Or `validation`, a pair (X, y), stands in."""
         targets, labels = Targets.of_classes(y, sample_weight, self.class_weight)
         wishes = {"false_positive_rate": self.false_positive_rate, "positive": self.positive}
-        self._fit(X, targets, groups, validation, **wishes)
+        self._fit(X, targets, groups, validation, scores=self.scores, **wishes)
         self.classes_ = labels
         return self
 
