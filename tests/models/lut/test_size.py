@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_digits
 from support import run_ok
 
-from fanin import FaninError, TableClassifier
+from fanin import FaninError, TableClassifier, load
 
 
 @pytest.mark.parametrize("budget", [[], ["--luts", 600]], ids=["chosen", "given"])
