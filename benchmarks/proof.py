@@ -24,12 +24,26 @@ from fanin.tools import programs
 BUDGETS = (1400, 10_000)
 FAULTS = {"A table entry": 120, "Two wires swapped": 60, "A register dropped": 20}
 PARTS = ("encoder", "tables", "counters", "argmax")
+# Yosys takes minutes to turn so many look-ups into gates.
+_TABLES_AS_LUTS = r"""
+module \$shiftx (A, B, Y);
+  parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1;
+  parameter _TECHMAP_CONSTMSK_A_ = 0, _TECHMAP_CONSTVAL_A_ = 0;
+  input [A_WIDTH-1:0] A;
+  input [B_WIDTH-1:0] B;
+  output [Y_WIDTH-1:0] Y;
+  wire _TECHMAP_FAIL_ = A_WIDTH != 1 << B_WIDTH || !(&_TECHMAP_CONSTMSK_A_);
+  \$lut #(.WIDTH(B_WIDTH), .LUT(_TECHMAP_CONSTVAL_A_)) lut (.A(B), .Y(Y));
+endmodule
+"""
 
 
 def measure(data: Path) -> dict:
     with TemporaryDirectory() as scratch:
         folders = [Path(scratch) / str(budget) for budget in BUDGETS]
         times = [_time(data, *pair) for pair in zip(BUDGETS, folders, strict=True)]
+        print(times, flush=True)
+        _as_blif(folders[0])
         kinds = [kind for kind, count in FAULTS.items() for _ in range(count)]
         runs = (joblib.delayed(_try)(folders[0], kind, seed) for seed, kind in enumerate(kinds))
         faults = defaultdict(Counter)
@@ -52,17 +66,25 @@ def _time(data: Path, budget: int, folder: Path) -> dict:
 
 def _try(sound: Path, kind: str, seed: int) -> dict[str, int]:
     with TemporaryDirectory() as scratch:
-        folder = Path(shutil.copytree(sound, Path(scratch) / "design"))
+        folder = Path(
+            shutil.copytree(
+                sound, Path(scratch) / "design", ignore=shutil.ignore_patterns("*.blif")
+            )
+        )
         plant(folder, kind, random.Random(seed))
         complaint = _complaint(folder)
         passed, undecided = not complaint, "could not be proved" in complaint
+        # The judge must be able to say no.
+        assert seed % 40 or "The row is" not in complaint or not _equal_by_abc(sound, folder)
+        print(kind, seed, complaint.splitlines()[1:2], flush=True)
         return {
             "planted": 1,
             "shown": "The row is" in complaint,
             "undecided": undecided,
             "passed": passed,
             "equal": passed and _equal_by_abc(sound, folder),
-            "missed": not passed and _passes_simulation(folder),
+            # A swapped wire or a dropped register shows on most rows.
+            "missed": kind == "A table entry" and not passed and _passes_simulation(folder),
         }
 
 
@@ -101,12 +123,17 @@ def _passes_simulation(folder: Path) -> bool:
 
 
 def _equal_by_abc(sound: Path, changed: Path) -> bool:
-    for name, folder in (("a", sound), ("b", changed)):
+    command = f"dsec -T 60 {_as_blif(sound)} {_as_blif(changed)}"
+    return b"Networks are equivalent" in subprocess.check_output(["yosys-abc", "-c", command])
+
+
+def _as_blif(folder: Path) -> Path:
+    if not (path := folder / "design.blif").exists():
+        (folder / "tables.v").write_text(_TABLES_AS_LUTS)
         script = (
-            f"read_verilog -DFANIN_PORTABLE {folder}/rtl/*.v; hierarchy -top fanin_top; proc; "
-            "setattr -mod -unset keep_hierarchy; flatten; opt_expr; opt_clean; techmap; opt_expr; "
-            f"opt_clean; dffunmap; setundef -zero -init; aigmap; write_aiger -zinit {name}.aig"
+            "read_verilog -DFANIN_PORTABLE rtl/*.v; hierarchy -top fanin_top; proc; "
+            "setattr -mod -unset keep_hierarchy; flatten; opt_clean; techmap -map tables.v; "
+            f"techmap t:* t:$lut %d; opt_clean -purge; setundef -zero -init; write_blif {path.name}"
         )
-        subprocess.run(["yosys", "-q", "-p", script], cwd=changed, check=True)
-    said = subprocess.check_output(["yosys-abc", "-c", "dsec -T 60 a.aig b.aig"], cwd=changed)
-    return b"Networks are equivalent" in said
+        subprocess.run(["yosys", "-q", "-p", script], cwd=folder, check=True)
+    return path

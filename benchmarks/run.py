@@ -18,6 +18,7 @@ import networks
 import page
 import proof
 import speed
+import timing
 import width
 
 from fanin._util.files import write_files
@@ -64,7 +65,8 @@ def _stored() -> dict:
 
 
 def _store(part: str, results: object) -> None:
-    write_files({RESULTS: json_bytes(_stored() | {part: results})})
+    machines = _stored()["machines"] | {part: timing.machine()}
+    write_files({RESULTS: json_bytes(_stored() | {part: results, "machines": machines})})
 
 
 if __name__ == "__main__":

@@ -1,8 +1,5 @@
 """Speed beside XGBoost at equal threads."""
 
-import os
-import platform
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,7 +26,6 @@ def measure(data: Path) -> dict:
     arrays = train["x"].reshape(-1, 784), train["y"], test["x"].reshape(-1, 784), test["y"]
     with TemporaryDirectory() as name:
         results = {
-            "machine": _machine(),
             "xgboost": xgboost.__version__,
             "beside_xgboost": [_beside_xgboost(*arrays, threads, Path(name)) for threads in (1, 2)],
             "normal_fit": [_normal_fit(*arrays[:2], threads) for threads in (1, 2)],
@@ -37,13 +33,6 @@ def measure(data: Path) -> dict:
         }
     print(results, flush=True)
     return results
-
-
-def _machine() -> str:
-    info = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
-    processor = found[1] if found else platform.machine()
-    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}"
 
 
 def _beside_xgboost(X, y, X_test, y_test, threads: int, folder: Path) -> dict:

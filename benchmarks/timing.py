@@ -1,10 +1,13 @@
 """Clocks for calls and for commands."""
 
 import os
+import platform
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 
 def best_seconds(call: Callable[[], object], repeats: int) -> float:
@@ -45,3 +48,13 @@ def run_python(*arguments: object, **environment: str) -> dict[str, float]:
 
 def run_fanin(*arguments: object, **environment: str) -> dict[str, float]:
     return run_python("-m", "fanin", *arguments, **environment)
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    text = info.read_text() if info.exists() else ""
+    found = [re.search(rf"{key}\s*: (.*)", text) for key in ("model name", "cpu family")]
+    processor = (
+        "{} (family {})".format(*(f[1] for f in found)) if all(found) else platform.machine()
+    )
+    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}"

@@ -36,7 +36,10 @@ def _estimator(model: Model | NetworkModel, path: Path) -> Any:
 
     if isinstance(model, NetworkModel):
         return estimator_of(model)
-    if any(isinstance(node, Dot) for node in model.circuit.nodes):
+    if stream := model.stream:
+        kind = TABLE_ESTIMATORS[model.output.task.name]
+        estimator = kind(stream=stream.kind, hop=stream.hop, family=model.family)
+    elif any(isinstance(node, Dot) for node in model.circuit.nodes):
         estimator = CIRCUIT_ESTIMATORS[model.output.task.name]()
     else:
         estimator = TABLE_ESTIMATORS[model.output.task.name](family=model.family)

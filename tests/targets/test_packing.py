@@ -15,6 +15,7 @@ from fanin.design.report import Facts
 from fanin.mapping.adders import chain_layout, group_rows, span
 from fanin.mapping.netlist import FIRST_INPUT, Netlist
 from fanin.mapping.pipeline import Registers, place_registers
+from fanin.targets.cells import wiring
 from fanin.targets.families import FPGAS, ROUTED
 from fanin.tools.nextpnr import Router
 from fanin.tools.yosys import run_yosys
@@ -40,6 +41,9 @@ def random_design(circuit, family, levels):
 def test_the_packer_needs_no_more_than_was_reported(family, circuit, levels):
     need("nextpnr-ice40" if family == "ice40" else f"yowasp-{ROUTED[family].program}")
     reported, mapped = random_design(circuit, family, levels)
+    # With one net on both inputs of a carry, the iCE40's router can loop for ever.
+    carries = wiring(mapped.module, "SB_CARRY")
+    assert not any(c["I0"] == c["I1"] and isinstance(c["I0"][0], int) for c in carries)
     packed, _ = Router.find(FPGAS[family], None, None).pack(mapped)
     assert packed <= reported <= max(1.02 * packed, packed + 2)
 

@@ -16,6 +16,8 @@ EVALUATIONS = 100_000_000
 # Of a diluted memory, whose matrix then takes 128 MiB; and of a Hopfield network.
 NEURONS, GROUPS, SYMBOL_BITS = 32_768, 256, 12
 HOPFIELD_NEURONS = 8192
+# Of a stream: the samples or pixels in one frame, their channels, and the bits of one of those.
+FRAME_SAMPLES, CHANNELS, SAMPLE_BITS = 2**21, 64, 32
 BEAT_BITS = 4096
 # Every word is then exact in a float64.
 WORD_BITS = 53

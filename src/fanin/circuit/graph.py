@@ -1,12 +1,14 @@
 """The Circuit: what a trained model computes, in integers, with nothing left to round."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from fanin._util import limits
 from fanin._util.archive import Tagged
 from fanin._util.errors import FaninError
 from fanin.data.fields import width_for, word_range
@@ -100,9 +102,59 @@ class Argmax(Tagged, frozen=True, tag="Argmax"):
     sources: tuple[int, ...]
 
 
+class Magnitude(Tagged, frozen=True, tag="Magnitude"):
+    """The word, with all its bits inverted where it is negative: -1 gives 0, and -2 gives 1."""
+
+    source: int
+
+
+class Start(Tagged, frozen=True, tag="Start"):
+    """On at the first sample of a frame. It follows the inputs of a stream's circuit."""
+
+
+class Register(Tagged, frozen=True, kw_only=True):
+    """A node with a memory. It takes a step on each sample, or on those where `when` is on.
+
+    Where `clear` is on, it starts afresh instead. No answer may depend on what it held before.
+    """
+
+    when: int | None = None
+    clear: int | None = None
+
+
+class Delay(Register, frozen=True, tag="Delay"):
+    """The source as it was `steps` steps before this sample. Clearing fills it with zeros."""
+
+    source: int
+    steps: int
+
+
+class Count(Register, frozen=True, tag="Count"):
+    """The steps up to and with this sample, modulo `period`."""
+
+    period: int
+
+
+class Total(Register, frozen=True, tag="Total"):
+    """`start`, plus the source at each step up to and with this sample. It wraps in its word."""
+
+    source: int
+    width: int
+    signed: bool = False
+    start: int = 0
+
+
+class Peak(Register, frozen=True, tag="Peak"):
+    """The largest that an unsigned source was at a step up to and with this sample, or 0."""
+
+    source: int
+
+
 Test: TypeAlias = Bit | AtLeast | OneOf
 # In the order in which data mostly flows, which is the order in which a Program runs them.
-Node: TypeAlias = Input | Test | Table | Sum | Unless | Dot | Rescale | Lookup | Argmax
+Node: TypeAlias = (
+    Input | Start | Count | Test | Delay | Table | Sum | Unless | Dot | Magnitude | Total | Peak
+) | (Rescale | Lookup | Argmax)
 Range: TypeAlias = tuple[int, int]
 
 
@@ -111,6 +163,21 @@ class Output(Struct, frozen=True):
 
     name: str
     node: int
+
+
+class Framing(Struct, frozen=True):
+    """How a stream's samples make up what is answered."""
+
+    # (samples,) of a signal, or (height, width) of an image.
+    shape: tuple[int, ...]
+    # The bit that is on at each sample that has an answer.
+    due: int
+    # With a hop there are no frames: a window of that shape is answered every so many samples.
+    hop: int | None = None
+
+    @property
+    def samples(self) -> int:
+        return prod(self.shape)
 
 
 @dataclass(frozen=True)
@@ -124,6 +191,8 @@ class Circuit:
     nodes: tuple[Node, ...]
     # Side by side in `out_data`, the first lowest. If none is given, it is the last node.
     outputs: tuple[Output, ...] = ()
+    # A stream's circuit takes one sample at a time, and any other a whole row.
+    framing: Framing | None = None
     # The least and the greatest value of each node, whatever the inputs are.
     ranges: list[Range] = field(default_factory=list, init=False, compare=False, repr=False)
 
@@ -140,10 +209,41 @@ class Circuit:
             if not (self._is_sound(index, node) and reach(node, self.ranges) < 2**MOST_SUM_BITS):
                 raise FaninError(f"node {index} of the circuit is malformed: {str(node)[:200]}")
             self.ranges.append(range_of(node, self.ranges))
+        if self.framing and not self._is_framed(self.framing):
+            raise FaninError(f"the circuit's framing is malformed: {str(self.framing)[:200]}")
 
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
         return tuple(node for node in self.nodes if isinstance(node, Input))
+
+    @property
+    def given(self) -> int:
+        """How many nodes come from outside: the inputs, and a stream's Start."""
+        return len(self.inputs) + (self.framing is not None)
+
+    @property
+    def row_words(self) -> int:
+        """A stream's row is a frame, with a word for each input in each sample."""
+        return len(self.inputs) * (self.framing.samples if self.framing else 1)
+
+    def cone(self, wanted: Iterable[int]) -> list[int]:
+        """In order: these nodes, and all that they depend on."""
+        needed = set(wanted)
+        for index in reversed(range(len(self.nodes))):
+            if index in needed:
+                needed.update(sources_of(self.nodes[index]))
+        return sorted(needed)
+
+    def pruned(self) -> "Circuit":
+        """Without the nodes that nothing depends on."""
+        framing, ends = self.framing, [output.node for output in self.outputs]
+        kept = self.cone([*range(self.given), *ends, *([framing.due] if framing else [])])
+        places = {index: place for place, index in enumerate(kept)}
+        return Circuit(
+            tuple(rewired(self.nodes[index], places) for index in kept),
+            tuple(Output(output.name, places[output.node]) for output in self.outputs),
+            framing and structs.replace(framing, due=places[framing.due]),
+        )
 
     def sums_of(self, output: Output) -> tuple[int, ...]:
         """The nodes that an output is made from: its class scores, or its one value."""
@@ -181,13 +281,31 @@ class Circuit:
     def output_width(self) -> int:
         return sum(self.output_widths)
 
+    def is_bit(self, index: int) -> bool:
+        return self.ranges[index][0] >= 0 and self.ranges[index][1] <= 1
+
+    def _is_framed(self, framing: Framing) -> bool:
+        sizes = (*framing.shape, 1 if framing.hop is None else framing.hop)
+        return (
+            isinstance(self.nodes[len(self.inputs)], Start)
+            and len(framing.shape) in ((1,) if framing.hop else (1, 2))
+            and min(sizes) > 0
+            and 1 < framing.samples <= limits.FRAME_SAMPLES
+            and (framing.hop or 0) <= limits.FRAME_SAMPLES
+            and 0 <= framing.due < len(self.nodes)
+            and self.is_bit(framing.due)
+        )
+
     def _is_sound(self, index: int, node: Node) -> bool:
         if not all(0 <= source < index for source in sources_of(node)):
             return False
         ranges = self.ranges
 
         def are_bits(*sources: int) -> bool:
-            return all(ranges[source][0] >= 0 and ranges[source][1] <= 1 for source in sources)
+            return all(map(self.is_bit, sources))
+
+        if isinstance(node, Register) and not (self.framing and are_bits(*controls_of(node))):
+            return False
 
         def holds(source: int, *values: int) -> bool:
             least, most = word_limits(ranges[source])
@@ -220,12 +338,35 @@ class Circuit:
                 return are_bits(flag) and holds(source, fill)
             case Argmax(sources):
                 return len(sources) > 1
+            case Magnitude():
+                return True
+            case Start():
+                return index == len(self.inputs) and self.framing is not None
+            case Delay(_, steps):
+                return 1 <= steps <= limits.FRAME_SAMPLES
+            case Count(period):
+                return period > 1
+            case Total(_, width, signed, start):
+                return (
+                    1 <= width < MOST_SUM_BITS
+                    and -signed << width - 1 <= start < 1 << width - signed
+                )
+            case Peak(source):
+                return ranges[source][0] >= 0
+
+
+def controls_of(node: Register) -> tuple[int, ...]:
+    return tuple(bit for bit in (node.when, node.clear) if bit is not None)
 
 
 def sources_of(node: Node) -> tuple[int, ...]:
     match node:
-        case Input():
+        case Input() | Start():
             return ()
+        case Count():
+            return controls_of(node)
+        case Delay() | Total() | Peak():
+            return node.source, *controls_of(node)
         case Table() | Sum() | Dot() | Argmax():
             return node.sources
         case Unless():
@@ -233,11 +374,27 @@ def sources_of(node: Node) -> tuple[int, ...]:
     return (node.source,)
 
 
+def rewired(node: Node, places: Mapping[int, int]) -> Node:
+    """The node, reading `places[source]` for each of its sources."""
+    named = {name: getattr(node, name, None) for name in ("source", "flag", "when", "clear")}
+    changes: dict[str, object] = {name: places[s] for name, s in named.items() if s is not None}
+    if isinstance(node, Table | Sum | Dot | Argmax):
+        changes["sources"] = tuple(places[source] for source in node.sources)
+    return structs.replace(node, **changes)
+
+
 def range_of(node: Node, ranges: Sequence[Range]) -> Range:
     """The least and greatest value of a node, given those of the nodes before it."""
     match node:
-        case Input(width, signed):
+        case Input(width, signed) | Total(_, width, signed):
             return word_range(width, signed)
+        # Until it is filled or cleared, a register may hold anything that fits its word.
+        case Count(period):
+            return word_limits((0, period - 1))
+        case Delay(source) | Peak(source):
+            return word_limits(ranges[source])
+        case Magnitude(source):
+            return 0, max(~ranges[source][0], ranges[source][1], 0)
         case Sum(_, weights, bias):
             return bias, bias + sum(weights)
         case Dot(sources, weights, bias):
@@ -263,6 +420,8 @@ def reach(node: Node, ranges: Sequence[Range]) -> int:
     if isinstance(node, Dot):
         sizes = (max(1, *map(abs, ranges[source])) for source in node.sources)
         return abs(node.bias) + sum(abs(w) * n for w, n in zip(node.weights, sizes, strict=True))
+    if isinstance(node, Total):
+        return (2 << node.width) + max(map(abs, ranges[node.source]))
     return max(map(abs, range_of(node, ranges)))
 
 

@@ -12,9 +12,11 @@ from fanin._util.errors import FaninError
 from fanin._util.workers import start_workers
 from fanin.circuit.evaluate import Evaluator
 from fanin.circuit.graph import Circuit, Input
+from fanin.data.examples import Streaming
 from fanin.data.input_rows import InputRows
 from fanin.data.labels import Label
 from fanin.data.port import Port
+from fanin.data.streams.frame_rows import FrameRows
 from fanin.data.task import Classification, Regression, Task
 
 
@@ -58,6 +60,8 @@ class Model:
     # The name of the predicted column, and the FPGA family that the tables were sized for.
     label: str
     family: str
+    # Of the sound files that a stream was trained on.
+    sample_rate: int | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.output, Classes):
@@ -72,16 +76,29 @@ class Model:
     def evaluator(self) -> Evaluator:
         return Evaluator(self.circuit)
 
-    def sums(self, rows: InputRows, jobs: int | None = None) -> Array:
+    @property
+    def stream(self) -> Streaming | None:
+        framing = self.circuit.framing
+        return Streaming(framing.shape, framing.hop, self.sample_rate) if framing else None
+
+    def sums(self, rows: InputRows | FrameRows, jobs: int | None = None) -> Array:
         with start_workers(jobs) as workers:
+            if isinstance(rows, FrameRows) and rows.windows.overlap:
+                # Each sample is then worked on once, as in the hardware.
+                return np.vstack(
+                    [self.evaluator.sums_along(own, workers) for own in rows.recordings()]
+                )
             return self.evaluator.sums_in_parts(rows.in_parts(), len(rows), workers)
 
-    def predict(self, rows: InputRows, jobs: int | None = None) -> Array:
+    def predict(self, rows: InputRows | FrameRows, jobs: int | None = None) -> Array:
         """Each row's class index, or its value."""
         return self._meaning(self.sums(rows, jobs))
 
-    def predict_words(self, words: Array) -> Array:
-        return self._meaning(self.evaluator.sums(words))
+    def predict_words(self, words: Array, jobs: int | None = None) -> Array:
+        with start_workers(jobs) as workers:
+            return self._meaning(
+                self.evaluator.sums_in_parts(words.__getitem__, len(words), workers)
+            )
 
     def _meaning(self, sums: Array) -> Array:
         return self.output.values(self.evaluator.answers(sums))

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from fanin._util.archive import FileKind, Members, as_json, from_json, unpack
-from fanin.circuit.graph import Circuit, Node, Output
+from fanin.circuit.graph import Circuit, Framing, Node, Output
 from fanin.circuit.model import Classes, Model, Quantity
 from fanin.data.port import Port
 
@@ -16,21 +16,28 @@ class _Header(Struct):
     port: Port
     output: Classes | Quantity
     outputs: tuple[Output, ...] = ()
+    framing: Framing | None = None
+    sample_rate: int | None = None
 
 
 def _build(header: _Header, members: Members) -> Model:
-    circuit = Circuit(from_json(members("circuit"), tuple[Node, ...]), header.outputs)
-    return Model(header.port, circuit, header.output, header.label, header.family)
+    nodes = from_json(members("circuit"), tuple[Node, ...])
+    circuit = Circuit(nodes, header.outputs, header.framing)
+    return Model(
+        header.port, circuit, header.output, header.label, header.family, header.sample_rate
+    )
 
 
 # Version 2 adds kinds of node. Version 3 adds `outputs`, and lets any node read any other.
-MODEL_FILE = FileKind("fanin-model", 3, _Header, _build)
+# Version 4 adds `framing`, and the nodes of streams.
+MODEL_FILE = FileKind("fanin-model", 4, _Header, _build)
 # Its name in a design folder.
 MODEL_NAME = "model.npz"
 
 
 def model_bytes(model: Model) -> bytes:
-    header = _Header(model.label, model.family, model.port, model.output, model.circuit.outputs)
+    ends = model.circuit.outputs, model.circuit.framing, model.sample_rate
+    header = _Header(model.label, model.family, model.port, model.output, *ends)
     return MODEL_FILE.pack(header, {"circuit": as_json(model.circuit.nodes)})
 
 

@@ -10,6 +10,7 @@ from fanin._util.arrays import Array, kernel
 from fanin.circuit import graph
 from fanin.circuit.planes import TestBank, accumulate, look_up
 from fanin.circuit.program import OFF, NodeBatch
+from fanin.circuit.registers import COUNT, NONE, PEAK, TOTAL, delay_bits, delay_words, run_registers
 
 # It takes the store that a batch reads and the places that it fills. Each has a line a place: a
 # plane for a bit, and a number a row for a word.
@@ -49,7 +50,34 @@ def step_for(batch: NodeBatch, ranges: Sequence[graph.Range]) -> Step:
             return lambda words, out: np.take(values, words[read] + zeros, out=out)
         case graph.Argmax():
             return lambda words, out: np.stack([words[s].argmax(axis=0) for s in sources], out=out)
+        case graph.Magnitude():
+            return lambda words, out: _magnitudes(words, read, out)
+        case graph.Delay():
+            lines = np.array(
+                [(*wiring(*own), own[0].steps) for own in zip(nodes, sources, strict=True)]
+            )
+            delay = delay_bits if batch.writes == "bits" else delay_words
+            return lambda store, out: delay(store, lines, out)
+        case graph.Count() | graph.Total() | graph.Peak():
+            rules = np.array(
+                [(*wiring(n, s), *_rule(n)) for n, s in zip(nodes, sources, strict=True)]
+            )
+            return lambda words, out: run_registers(words, rules, out)
     raise TypeError(nodes[0])
+
+
+def wiring(node: graph.Register, sources: Sequence[int]) -> tuple[int, int, int]:
+    """The places of its source, its `when` and its `clear`."""
+    places = iter(sources)
+    wired = not isinstance(node, graph.Count), node.when is not None, node.clear is not None
+    source, when, clear = (next(places) if each else NONE for each in wired)
+    return source, when, clear
+
+
+def _rule(node: graph.Count | graph.Total | graph.Peak) -> tuple[int, int, int, int]:
+    if isinstance(node, graph.Total):
+        return TOTAL, node.start, *graph.range_of(node, ())
+    return (COUNT, 0, 0, node.period - 1) if isinstance(node, graph.Count) else (PEAK, 0, 0, 0)
 
 
 def lookup_offsets(nodes: Sequence[graph.Lookup], ranges: Sequence[graph.Range]) -> list[int]:
@@ -97,3 +125,11 @@ def _rescale(words: Array, sources: Array, settings: Array, out: Array) -> None:
         result, source, (shift, least, most) = out[node], words[sources[node]], settings[node]
         for row in range(len(result)):
             result[row] = min(max(source[row] >> shift, least), most)
+
+
+@kernel
+def _magnitudes(words: Array, sources: Array, out: Array) -> None:
+    for node in range(len(out)):
+        result, source = out[node], words[sources[node]]
+        for row in range(len(result)):
+            result[row] = source[row] ^ source[row] >> 63

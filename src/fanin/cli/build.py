@@ -17,7 +17,7 @@ from fanin.cli.options import (
 from fanin.cli.repeats import Command
 
 _FOR_NETWORKS = ("hidden", "activation", "rule", "bits")
-_FOR_TABLES = ("augment", "effort", "false_positive_rate", "positive")
+_FOR_TABLES = ("augment", "effort", "false_positive_rate", "positive", "stream")
 
 
 @click.command("build", cls=Command)
@@ -41,6 +41,9 @@ def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
 
     DATA is a table as text, ARFF, xlsx or Parquet, or an .npz file; it may be compressed. Several
     files without a label column, or a folder of them, hold one class each.
+
+    With --stream, DATA is an .npz file of frames; a folder with a subfolder of WAV, PNG, JPEG or
+    CSV files for each class; or, with --window, a log with one sample on each line.
     """
     if model == "tables":
         refuse_given(_FOR_NETWORKS, "is for --model network")

@@ -129,6 +129,23 @@ _DATA_OPTIONS = (
     *_DIALECT_OPTIONS,
 )
 
+_STREAM_OPTIONS = (
+    click.option(
+        "--stream",
+        type=choice("signal", "image"),
+        help="Take one sample or pixel a clock, and answer once a frame.",
+    ),
+    click.option(
+        "--window",
+        type=int,
+        metavar="N",
+        help="Cut a log or long recordings into frames of N samples.",
+    ),
+    click.option(
+        "--hop", type=int, metavar="N", help="Run without frames, and answer every N samples."
+    ),
+)
+
 _TABLE_OPTIONS = (
     click.option(
         "--fan-in", type=int, metavar="K", help="In place of a family: plain K-input tables."
@@ -144,7 +161,9 @@ _TABLE_OPTIONS = (
         metavar="LABEL",
         help="The positive class. [default: 1, true, or the rarer one]",
     ),
-    click.option("--augment", is_flag=True, help="Also train on distorted copies of images."),
+    click.option(
+        "--augment", is_flag=True, help="Also train on distorted copies of images or signals."
+    ),
     click.option(
         "--balance", is_flag=True, help="Give rare classes as much weight as common ones."
     ),
@@ -220,6 +239,7 @@ training_options = _together(
     data_argument,
     reading_options,
     holding_out_options,
+    *_STREAM_OPTIONS,
     family_option,
     *_TABLE_OPTIONS,
     effort_options,

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -28,31 +29,44 @@ def command(
 ) -> None:
     """Print the model's answer for each row of DATA, as CSV.
 
-    MODEL is a model.npz, or the folder that holds it.
+    MODEL is a model.npz, or the folder that holds it. For a stream, DATA may also be a recording,
+    which gives each answer of the hardware, or a folder of them.
     """
     import numpy as np
 
     from fanin._util.errors import FaninError
+    from fanin.circuit.model import Model
     from fanin.cli.output import csv_lines, print_bytes
     from fanin.data.files.read import read_file
     from fanin.data.input_rows import InputRows, describe_saturation
     from fanin.data.schema import Dialect, Hints
+    from fanin.data.streams.frame_rows import read_frames
     from fanin.models.mlp.model import load_either
 
     model = load_either(model_path)
-    port = model.port
-    gaps = keep_going or port.takes_empty_rows
-    file = read_file(data, Hints(Dialect(header, decimal), port.schema, keep_empty_rows=gaps))
-    rows = InputRows(port, file.table, keep_going, "To answer the other rows, give --keep-going.")
+    port, dialect, notices, files = model.port, Dialect(header, decimal), list[str](), list[Path]()
+    if isinstance(model, Model) and model.stream:
+        rows: Any
+        rows, files = read_frames(data, port, model.stream, dialect, notices)
+    else:
+        gaps = keep_going or port.takes_empty_rows
+        file = read_file(data, Hints(dialect, port.schema, keep_empty_rows=gaps))
+        advice, notices = "To answer the other rows, give --keep-going.", list(file.notices)
+        rows = InputRows(port, file.table, keep_going, advice)
     answers = model.predict(rows, jobs=-1)
     if answers.ndim > 1:
         raise FaninError("This network gives several numbers a row. Use fanin.load in Python.")
     distinct, codes = np.unique(answers, return_inverse=True)
-    cells = map(model.output.task.text, distinct.tolist())
-    lines = np.array([csv_lines([[cell]], raw) for cell in [*cells, ""]], object)
-    codes[rows.unanswerable] = -1
-    print_bytes(csv_lines([[model.label]], raw) + b"".join(lines[codes]))
-    notify(file.notices)
+    cells = list(map(model.output.task.text, distinct.tolist()))
+    if files:
+        names = (files[number].relative_to(data).as_posix() for number in rows.windows.recording)
+        pairs = ([name, cells[code]] for name, code in zip(names, codes, strict=True))
+        print_bytes(csv_lines([["file", model.label], *pairs], raw))
+    else:
+        lines = np.array([csv_lines([[cell]], raw) for cell in [*cells, ""]], object)
+        codes[rows.unanswerable] = -1
+        print_bytes(csv_lines([[model.label]], raw) + b"".join(lines[codes]))
+    notify(notices)
     if rows.saturated:
         notify([describe_saturation(rows.saturated)])
     if len(blank := np.flatnonzero(rows.unanswerable)):

@@ -7,7 +7,7 @@ import click
 
 from fanin._util.arrays import Array
 from fanin.cli.console import notify
-from fanin.cli.options import pick
+from fanin.cli.options import pick, refuse_given
 from fanin.codegen.interface import Style
 from fanin.design import summary
 from fanin.design.checks import verify
@@ -16,11 +16,15 @@ from fanin.design.model_folder import ModelFolder
 from fanin.design.report import ModelReport
 from fanin.design.vectors import some_rows
 from fanin.models.job import Job, Source, read_job
+from fanin.models.stream_job import read_stream_job
 from fanin.tools.simulators import NoSimulatorError
 
 
 def read(given: Mapping[str, Any]) -> Job:
-    job = read_job(pick(Source, given))
+    source = pick(Source, given)
+    if not source.stream:
+        refuse_given(("window", "hop"), "is for --stream signal")
+    job = read_stream_job(source) if source.stream else read_job(source)
     pick(Style, given).check_suits(bool(job.examples.task.classes))
     click.echo(summary.row("Data", job.description))
     click.echo(summary.describe_columns(job.reading))

@@ -2,25 +2,44 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count
+from itertools import accumulate, count
 from typing import NamedTuple
 
-from fanin.mapping.netlist import FIRST_INPUT, ONE, PARTS, Adder, Cell, FlipFlop, Lut, Net, Netlist
+from fanin.mapping.netlist import (
+    FIRST_INPUT,
+    ONE,
+    STREAM_PARTS,
+    Adder,
+    Cell,
+    Delaying,
+    FlipFlop,
+    Lut,
+    Net,
+    Netlist,
+    ShiftRegister,
+)
 from fanin.mapping.pipeline import Pipeline
 from fanin.targets.wiring import Bus, Constant, Signal, Slice
 
-# `inputs` has no cells: it only picks bits from in_data.
-MODULES = ("inputs", *PARTS)
-# For each part, what its own buses are called, and those that it hands on.
-_INNER = dict(zip(PARTS, ("tests", "votes", "count", "matches"), strict=True))
-_OUTER = dict(zip(MODULES, ("bits", "features", "votes", "counts", "winners"), strict=True))
+# For each part, what its own buses are called, and those that it hands on. `inputs` has no cells:
+# it only picks bits from the ports.
+_NAMES = {
+    "inputs": ("", "bits"),
+    "control": ("place", "timing"),
+    "encoder": ("tests", "features"),
+    "taps": ("line", "window"),
+    "tables": ("votes", "votes"),
+    "counters": ("count", "counts"),
+    "accumulators": ("total", "totals"),
+    "argmax": ("matches", "winners"),
+}
 # For each kind of cell, its name and the most that share a bus. Icarus takes time that grows as
 # the square of a bus's width if its bits change one by one.
-_KINDS = {Lut: ("luts", 8), Adder: ("add", 1), FlipFlop: ("reg", 64)}
+_KINDS = {Lut: ("luts", 8), Adder: ("add", 1), ShiftRegister: ("shift", 8), FlipFlop: ("reg", 64)}
 
 
 class Bank(NamedTuple):
-    """The cells that drive one bus: LUTs of a level, flip-flops with one enable, or an adder."""
+    """The cells that drive one bus: LUTs of a level, flip-flops that step alike, or an adder."""
 
     bus: Bus
     stage: int
@@ -39,12 +58,18 @@ class Link(NamedTuple):
 class Buses:
     """Each net has a home in the part that drives it, and reaches other parts over links."""
 
-    def __init__(self, pipeline: Pipeline, in_data: Bus, words: Sequence[Link]) -> None:
-        """`words` are the links whose bits are fixed: the sums, and the design's outputs."""
+    def __init__(self, pipeline: Pipeline, inputs: Sequence[Bus], words: Sequence[Link]) -> None:
+        """`inputs` are the ports that the netlist's input nets come from.
+
+        `words` are the links whose bits are fixed: the sums first, and the design's outputs.
+        """
         self.banks: list[Bank] = []
+        self.modules = ("inputs", *pipeline.netlist.parts)
         self._owners: dict[Net, str] = {}
         self._signals: dict[tuple[str, Net], Slice] = {}
-        self._name("inputs", range(FIRST_INPUT, FIRST_INPUT + in_data.width), in_data)
+        firsts = accumulate((bus.width for bus in inputs), initial=FIRST_INPUT)
+        for bus, first in zip(inputs, firsts, strict=False):
+            self._name("inputs", range(first, first + bus.width), bus)
         feeds = _sums_fed(pipeline.netlist)
         self._gather(pipeline, feeds)
         cells = pipeline.netlist.cells
@@ -73,8 +98,8 @@ class Buses:
             for level in levels:
                 alike = defaultdict(list)
                 for cell in level:
-                    enable = cell.inputs[1] if isinstance(cell, FlipFlop) else ONE
-                    alike[_stem(cell, feeds), enable].append(cell)
+                    controls = cell.inputs[1:] if isinstance(cell, FlipFlop) else ()
+                    alike[_stem(cell, feeds), controls].append(cell)
                 for (stem, _), cells in alike.items():
                     if isinstance(cells[0], FlipFlop):
                         cells.sort(key=lambda cell: self._home(cell.inputs[0]))
@@ -94,8 +119,8 @@ class Buses:
                     crossing[stage, laps[net], self._owners[net], reader].add(net)
         links = []
         for (stage, lap, source, reader), members in sorted(crossing.items()):
-            skips = MODULES.index(reader) != MODULES.index(source) + 1
-            name = _OUTER[source] + f"_to_{reader}" * skips
+            skips = self.modules.index(reader) != self.modules.index(source) + 1
+            name = _NAMES[source][1] + f"_to_{reader}" * skips
             name += f"_stage{stage}" + f"_lap{lap}" * bool(lap)
             bus = Bus(name, len(members), meaning=f"From the {source} to the {reader}")
             links.append(Link(bus, source, sorted(members, key=self._home), stage))
@@ -106,8 +131,8 @@ class Buses:
 def _stem(cell: Cell, feeds: dict[Net, set[int]]) -> str:
     """Such as count3_add, for an adder that only sum 3 depends on."""
     sums = set().union(*(feeds[net] for net in cell.outputs))
-    own = len(sums) == 1 and cell.part in ("tables", "counters")
-    return f"{_INNER[cell.part]}{min(sums) if own else ''}_{_KINDS[type(cell)][0]}"
+    own = len(sums) == 1 and cell.part in ("tables", "counters", "accumulators")
+    return f"{_NAMES[cell.part][0]}{min(sums) if own else ''}_{_KINDS[type(cell)][0]}"
 
 
 def _sums_fed(netlist: Netlist) -> dict[Net, set[int]]:
@@ -128,9 +153,9 @@ def _laps(cells: Sequence[Cell]) -> dict[Net, int]:
     Each lap gets its own links, since lint tools take a bus that feeds itself for a loop.
     """
     laps: dict[Net, int] = defaultdict(int)
-    rank = {net: PARTS.index(cell.part) for cell in cells for net in cell.outputs}
+    rank = {net: STREAM_PARTS.index(cell.part) for cell in cells for net in cell.outputs}
     for cell in cells:
-        if not isinstance(cell, FlipFlop):
+        if not isinstance(cell, Delaying):
             lap = max(laps[n] + (rank.get(n, 0) > rank[cell.outputs[0]]) for n in cell.inputs)
             laps.update(dict.fromkeys(cell.outputs, lap))
     return laps

@@ -7,7 +7,7 @@ from typing import Literal
 
 from fanin._util import limits
 from fanin._util.errors import FaninError
-from fanin.circuit.graph import Circuit
+from fanin.circuit.graph import Circuit, Framing
 from fanin.mapping.pipeline import Registers
 
 
@@ -82,6 +82,7 @@ class Interface:
     score_width: int
     signed_scores: bool
     signed_output: bool
+    framing: Framing | None = None
 
     @classmethod
     def of(
@@ -97,21 +98,40 @@ class Interface:
             score_width=circuit.sum_width,
             signed_scores=circuit.sum_range[0] < 0,
             signed_output=not circuit.classifies,
+            framing=circuit.framing,
         )
+
+    @property
+    def item(self) -> str:
+        """What in_data holds."""
+        return "row" if not self.framing else "pixel" if len(self.framing.shape) > 1 else "sample"
+
+    @property
+    def controls(self) -> list[str]:
+        """The inputs other than in_data."""
+        return [pin.name for pin in self.pins if pin.direction == "in" and pin.name != "in_data"]
 
     @property
     def pins(self) -> list[Pin]:
         answer = "The value, in two's complement" if self.signed_output else "The class index"
-        clock, reset = "Rising edge", "Synchronous, active high. Drops the rows in flight"
-        valid = f"in_valid, {self.latency} clock{'s' * (self.latency > 1)} later"
+        item, clocks = self.item, f"{self.latency} clock{'s' * (self.latency > 1)}"
+        clock, reset = "Rising edge", f"Synchronous, active high. Drops the {item}s in flight"
+        valid, first = f"in_valid, {clocks} later", []
         if not self.latency:
             clock = reset = "Not used: the design is combinational"
             valid = "in_valid, at once"
+        if self.framing:
+            whole = "window" if self.framing.hop else "frame"
+            valid = f"High for one clock, {clocks} after a {whole}'s last {item}"
+            starts = "starts afresh. Tie it low to run on" if self.framing.hop else "starts a frame"
+            first = [Pin("in_first", "in", 1, f"With in_valid: this {item} {starts}")]
+        words = f"The input words, the first {'channel' if first else 'column'} lowest"
         pins = [
             Pin("clk", "in", 1, clock),
             Pin("rst", "in", 1, reset),
-            Pin("in_valid", "in", 1, "in_data holds a row. One may come on every clock"),
-            Pin("in_data", "in", self.in_width, "The input words, the first column lowest"),
+            Pin("in_valid", "in", 1, f"in_data holds a {item}. One may come on every clock"),
+            *first,
+            Pin("in_data", "in", self.in_width, words),
             Pin("out_valid", "out", 1, valid),
             Pin("out_data", "out", self.out_width, answer),
         ]

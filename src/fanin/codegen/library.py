@@ -1,11 +1,11 @@
-"""The kinds of LUT and adder that a design instantiates: what each does, and its vendor's cells."""
+"""The kinds of cell that a design instantiates: what each does, and its vendor's cells."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from fanin.circuit import truth
 from fanin.mapping.adders import Digit, chain_layout
-from fanin.mapping.netlist import Adder, Cell, Lut
+from fanin.mapping.netlist import Adder, Cell, Lut, ShiftRegister
 from fanin.targets.family import Built, Family, Position
 from fanin.targets.wiring import HIDDEN_LOW, Bus, Constant, Instance, Slice, Word
 
@@ -34,21 +34,48 @@ class AdderKind(NamedTuple):
     width: int
     # The column of each of `bits`.
     columns: list[int]
+    inverted: int
     first: list[tuple[Constant, Slice]]
     second: list[tuple[Constant, Slice]]
     vendor: VendorCells
 
 
-def kind_name(cell: Lut | Adder) -> str:
+class ShiftKind(NamedTuple):
+    name: str
+    length: int
+    vendor: VendorCells
+
+
+class Library(NamedTuple):
+    luts: list[LutKind]
+    adders: list[AdderKind]
+    shifts: list[ShiftKind]
+
+
+def kind_name(cell: Lut | Adder | ShiftRegister) -> str:
     if isinstance(cell, Lut):
         return f"lut{len(cell.inputs)}" + "x2" * (len(cell.outputs) == 2)
-    return f"add{len(cell.outputs)}_" + "_".join("x".join(map(str, group)) for group in cell.groups)
+    if isinstance(cell, ShiftRegister):
+        return f"shift{cell.length}"
+    groups = "_".join("x".join(map(str, group)) for group in cell.groups)
+    return f"add{len(cell.outputs)}_{groups}" + f"_not{cell.inverted:x}" * bool(cell.inverted)
 
 
-def library(cells: Iterable[Cell], family: Family) -> tuple[list[LutKind], list[AdderKind]]:
-    kinds = sorted({kind_name(c): c for c in cells if isinstance(c, Lut | Adder)}.items())
-    luts = [_lut(name, cell, family) for name, cell in kinds if isinstance(cell, Lut)]
-    return luts, [_adder(name, cell, family) for name, cell in kinds if isinstance(cell, Adder)]
+def library(cells: Iterable[Cell], family: Family) -> Library:
+    named = {kind_name(c): c for c in cells if isinstance(c, Lut | Adder | ShiftRegister)}
+    kinds = sorted(named.items())
+    return Library(
+        [_lut(name, cell, family) for name, cell in kinds if isinstance(cell, Lut)],
+        [_adder(name, cell, family) for name, cell in kinds if isinstance(cell, Adder)],
+        [_shift(name, cell, family) for name, cell in kinds if isinstance(cell, ShiftRegister)],
+    )
+
+
+def _shift(name: str, cell: ShiftRegister, family: Family) -> ShiftKind:
+    assert family.primitives and family.primitives.shift
+    clock, enable, data = (Slice(Bus(pin, 1, scalar=True), 0) for pin in ("clk", "enable", "d"))
+    built = family.primitives.shift(clock, enable, data, cell.length)
+    return ShiftKind(name, cell.length, _vendor_cells(built))
 
 
 def _lut(name: str, lut: Lut, family: Family) -> LutKind:
@@ -64,6 +91,7 @@ def _adder(name: str, adder: Adder, family: Family) -> AdderKind:
     assert family.chain
     width = len(adder.outputs)
     columns, digits = chain_layout(adder.groups, width)
+    digits = [Digit(*(_inverting(*table, adder.inverted) for table in digit)) for digit in digits]
     bits, carry = Bus("bits", len(columns)), Slice(Bus("carry", 1, scalar=True), 0)
     first, second = (
         [
@@ -73,7 +101,12 @@ def _adder(name: str, adder: Adder, family: Family) -> AdderKind:
         for row in zip(*digits, strict=True)
     )
     built = family.chain.build(carry, [_position(d, bits) for d in digits], width > len(digits))
-    return AdderKind(name, width, columns, first, second, _vendor_cells(built))
+    return AdderKind(name, width, columns, adder.inverted, first, second, _vendor_cells(built))
+
+
+def _inverting(entries: int, pins: range, mask: int) -> tuple[int, range]:
+    own, on = zip(pins, truth.variables(len(pins)), strict=True), truth.all_on(len(pins))
+    return truth.compose(entries, [t ^ on * (mask >> pin & 1) for pin, t in own], len(pins)), pins
 
 
 def _position(digit: Digit, bits: Bus) -> Position:

@@ -8,13 +8,14 @@ from fanin.targets.wiring import Bus, Constant, Instance, Signal, Slice
 
 
 class Assignment(NamedTuple):
-    """A register, if it has a clock. Its reset is synchronous, to zero, and beats its enable."""
+    """A register, if it has a clock. Its reset is synchronous."""
 
     target: Bus
     source: Sequence[Signal]
     clock: Signal | None = None
     enable: Signal | None = None
     reset: Signal | None = None
+    reset_to: int = 0
 
 
 @dataclass
@@ -35,15 +36,27 @@ class Module:
     sections: dict[str, Section] = field(default_factory=dict)
     # Whether synthesis must leave its boundary alone.
     kept: bool = False
+    # Whether its registers start at zero, so that a simulator has no unknowns to spread.
+    zeroed: bool = False
+    # The two orders mean the same here, and only the family's own takes no LUT.
+    reset_needs_enable: bool = False
 
     def section(self, heading: str) -> Section:
         return self.sections.setdefault(heading, Section())
 
     @property
     def registers(self) -> set[str]:
-        """Those with no reset. Synthesis must keep them, or it puts runs of them into LUTs."""
-        steps = (step for section in self.sections.values() for step in section.assignments)
-        return {step.target.name for step in steps if step.clock and not step.reset}
+        """Those that synthesis must keep, or it would merge them or put runs of them into LUTs."""
+        return {s.target.name for s in self._clocked if self.zeroed or not s.reset}
+
+    @property
+    def zeros(self) -> set[str]:
+        """A flip-flop can start only at the value that it is reset to."""
+        return {s.target.name for s in self._clocked if self.zeroed and not s.reset_to}
+
+    @property
+    def _clocked(self) -> list[Assignment]:
+        return [s for section in self.sections.values() for s in section.assignments if s.clock]
 
     @property
     def read(self) -> set[Slice]:

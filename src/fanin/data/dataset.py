@@ -96,7 +96,8 @@ class Dataset:
     def from_array(cls, array: Array, source: str = "X") -> "Dataset":
         """Take (rows, columns), or images as (rows, height, width[, channels])."""
         matrix = array.reshape(len(array), math.prod(array.shape[1:]))
-        limits.check(f"Columns in {source}", matrix.shape[1], limits.COLUMNS, "Use fewer.")
+        remedy = "Use fewer or, for signals and images, a stream."
+        limits.check(f"Columns in {source}", matrix.shape[1], limits.COLUMNS, remedy)
         return cls(
             numbered_names(matrix.shape[1]),
             matrix.view(np.uint8) if matrix.dtype == bool else matrix,

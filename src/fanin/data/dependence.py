@@ -10,6 +10,8 @@ _BY_CHANCE = 0.25
 # Rows of more columns than this do not repeat by chance.
 _WIDEST_REPEAT = 256
 _SAMPLE_PAIRS, _SAMPLE_COLUMNS = 8000, 64
+# Narrower rows do well enough as they are.
+_FEWEST_SAMPLES = 100
 _LEAST_LIKENESS, _STANDARD_ERRORS, _MOST_TURNS = 0.04, 4.5, 7
 
 
@@ -87,3 +89,19 @@ def follow_each_other(rows: Rows, order: Array, strata: Array, counts: Array) ->
 
     # Several devices may take turns in one log.
     return any(map(alike, range(1, min(_MOST_TURNS, sizes.max() // 32) + 2)))
+
+
+def likely_stream(words: Array, shape: tuple[int, ...] | None) -> str | None:
+    """The kind of stream that many columns are, if each follows from one just before it."""
+    if words.shape[1] < _FEWEST_SAMPLES or len(words) < 8:
+        return None
+    some = words[:: len(words) // 200 + 1, :4096].astype(float)
+    some -= some.mean(axis=0)
+    some /= some.std(axis=0) + 1e-30
+
+    def likeness(lag: int) -> float:
+        return abs(float(np.mean(some[:, lag:] * some[:, :-lag])))
+
+    if max(map(likeness, range(1, 10))) < likeness(some.shape[1] // 2 + 5) + 0.25:
+        return None
+    return "image" if shape and (len(shape) > 2 or shape[1] > 12) else "signal"

@@ -1,11 +1,36 @@
 """What goes into training."""
 
 from dataclasses import dataclass
+from math import prod
 
 from fanin._util.arrays import Array
 from fanin.data.port import Port
 from fanin.data.rows import Rows
 from fanin.data.task import Task
+
+
+@dataclass(frozen=True)
+class Streaming:
+    """Each row is a frame: its samples in order, each with a word for every field of the port."""
+
+    # (samples,) or (height, width).
+    shape: tuple[int, ...]
+    hop: int | None = None
+    # Samples a second, if the files say.
+    rate: int | None = None
+
+    @property
+    def samples(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def kind(self) -> str:
+        return "image" if len(self.shape) > 1 else "signal"
+
+    def __str__(self) -> str:
+        size = " x ".join(f"{side:,}" for side in reversed(self.shape))
+        rate = f" at {self.rate:,} Hz" if self.rate else ""
+        return f"{size} {'pixels' if self.kind == 'image' else 'samples'}{rate}"
 
 
 @dataclass(frozen=True)
@@ -20,3 +45,4 @@ class Examples:
     groups: Array | None = None
     # The user's own held-out rows. They never join training.
     validation: Rows | None = None
+    stream: Streaming | None = None

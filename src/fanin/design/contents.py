@@ -8,14 +8,16 @@ import numpy as np
 
 from fanin._util.errors import FaninError
 from fanin.circuit.model import Model, Quantity
-from fanin.codegen.axi_stream.wrapper import AxiStream
+from fanin.codegen.axi_stream.wrapper import axi_stream
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.named_ports import NamedPorts
 from fanin.codegen.verilog.writer import write_verilog
 from fanin.codegen.vhdl.writer import write_vhdl
 from fanin.design.fitted import Fitted, quoted
+from fanin.design.planes import planes_read
 from fanin.design.report import (
     Facts,
+    Frames,
     InputField,
     ModelReport,
     NamedPortsWrapper,
@@ -24,7 +26,8 @@ from fanin.design.report import (
     StageArea,
     StreamWrapper,
 )
-from fanin.mapping.netlist import FIRST_INPUT, Netlist, area_by_part
+from fanin.design.summary import describe_frames
+from fanin.mapping.netlist import FIRST_INPUT, Netlist
 
 
 class Contents(NamedTuple):
@@ -43,7 +46,7 @@ def make_design(fitted: Fitted, facts: Facts, style: Style) -> Contents:
     named_ports = NamedPorts.of(core, model.port, facts.image_shape)
     stages = [
         StageArea(
-            luts=area_by_part(cell for cells in levels for cell in cells),
+            luts=netlist.area_by_part(cell for cells in levels for cell in cells),
             flip_flops=pipeline.flip_flops(stage),
         )
         for stage, levels in enumerate(pipeline.stages)
@@ -66,6 +69,7 @@ def make_design(fitted: Fitted, facts: Facts, style: Style) -> Contents:
         **describe_ports(model),
         ports=core.pins,
         input_reads=_input_reads(model, netlist),
+        planes=planes_read(model) if model.stream else [],
         named_ports=msgspec.convert(named_ports.describe(), NamedPortsWrapper),
     )
     if core.score_count:
@@ -78,7 +82,7 @@ def make_design(fitted: Fitted, facts: Facts, style: Style) -> Contents:
     if style.axi or style.axi_width:
         if len(model.circuit.outputs) > 1:
             raise FaninError("The stream wrapper carries one output, not several. Leave it out.")
-        stream = AxiStream(core, style.axi_width and int(style.axi_width))
+        stream = axi_stream(core, style.axi_width and int(style.axi_width))
         report.stream = msgspec.convert(stream.describe(), StreamWrapper)
         rtl |= stream.verilog()
     return Contents(report, rtl, vhdl, core)
@@ -97,7 +101,7 @@ def _input_reads(model: Model, netlist: Netlist) -> list[int]:
 
 def describe_ports(model: Model) -> dict[str, Any]:
     """The fields of the report that tell users how to wire the design."""
-    width, output = model.circuit.output_width, None
+    width, output, stream = model.circuit.output_width, None, model.stream
     if isinstance(model.output, Quantity):
         output = OutputWord(width=width, frac_bits=model.output.frac_bits)
     return {
@@ -106,6 +110,7 @@ def describe_ports(model: Model) -> dict[str, Any]:
         "out_width": width,
         "in_width": model.circuit.input_width,
         "inputs": msgspec.convert(model.port.describe(), list[InputField]),
+        "frames": stream and Frames(shape=stream.shape, hop=stream.hop, sample_rate=stream.rate),
     }
 
 
@@ -114,6 +119,8 @@ def _port_comment(report: ModelReport, wrapper: bool = True) -> list[str]:
         "A number enters as floor(value x 2 to the power frac_bits), saturated to its width.",
         f"{report.top}_ports does the saturating, and takes the inputs by name.",
     ][: 1 + wrapper]
+    if report.frames:
+        lines.insert(0, f"It answers {describe_frames(report.frames)}.")
     for field in report.inputs:
         bits = f"in_data[{field.lsb + field.width - 1}:{field.lsb}]"
         kind = f"{'signed' if field.signed else 'unsigned'}, frac_bits {field.frac_bits}"

@@ -18,7 +18,7 @@ from fanin.circuit.graph import Circuit
 from fanin.circuit.model import Model
 from fanin.circuit.model_file import MODEL_NAME, load_model, model_bytes, model_path
 from fanin.codegen.axi_stream.testbench import make_stream_bench
-from fanin.codegen.axi_stream.wrapper import AxiStream
+from fanin.codegen.axi_stream.wrapper import AxiStream, axi_stream
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.named_ports import NamedPorts, file_names
 from fanin.codegen.verilog.named_ports_testbench import make_named_ports_bench
@@ -27,6 +27,7 @@ from fanin.codegen.vhdl.writer import vhdl_testbench
 from fanin.data.files.read import read_file
 from fanin.data.input_rows import InputRows
 from fanin.data.schema import Hints
+from fanin.data.streams.frame_rows import read_frames
 from fanin.design.contents import describe_ports, make_design
 from fanin.design.fitted import Fitted
 from fanin.design.folder import REPORT_NAME, DesignFolder, MismatchError, Stimulus, Synthesised
@@ -60,11 +61,13 @@ class ModelFolder(DesignFolder[ModelReport]):
         report, rtl, vhdl, core = make_design(fitted, facts, style)
         files, kept = (
             {MODEL_NAME: model_bytes(fitted.model)},
-            np.zeros((0, len(circuit.inputs)), int),
+            np.zeros((0, circuit.row_words), int),
         )
         if style.keep_rows and real is not None and len(real):
-            kept = some_rows(real)
-            files[_REAL_ROWS] = to_hex(kept, [word.width for word in circuit.inputs])
+            kept = checking_rows(circuit, some_rows(real), DEFAULT_COUNT)["real"]
+            files[_REAL_ROWS] = to_hex(
+                kept.reshape(-1, len(circuit.inputs)), [word.width for word in circuit.inputs]
+            )
         files |= {f"vhdl/{name}": text.encode() for name, text in vhdl.items()}
         rows = stack(checking_rows(circuit, kept, DEFAULT_COUNT))
         self.write(report, rtl, make_testbench(circuit, core, rows), files)
@@ -82,7 +85,13 @@ class ModelFolder(DesignFolder[ModelReport]):
         circuit, port, real, saturated = model.circuit, model.port, stimulus.real, {}
         ports = describe_ports(model)
         self._expect({name: getattr(report, name) for name in ports}, ports, "ports")
-        if stimulus.data is not None:
+        if stimulus.data is not None and model.stream:
+            frames, _ = read_frames(stimulus.data, port, model.stream, stimulus.dialect, [])
+            real, saturated = (
+                frames.in_parts()(np.s_[:: len(frames) // 400 + 1]),
+                dict(frames.saturated),
+            )
+        elif stimulus.data is not None:
             hints = Hints(stimulus.dialect, port.schema, keep_empty_rows=port.takes_empty_rows)
             given = InputRows(port, read_file(stimulus.data, hints).table)
             real, saturated = given.words(), given.saturated
@@ -157,10 +166,13 @@ class ModelFolder(DesignFolder[ModelReport]):
     ) -> Verification:
         report, circuit, port, words = self.report(), model.circuit, model.port, stack(rows)
         core = _core(model, report)
-        effort, bench = (simulator, len(words) * report.luts), make_testbench(circuit, core, words)
+        clocks = words.size // len(circuit.inputs)
+        effort, bench = (simulator, clocks * report.luts), make_testbench(circuit, core, words)
         outcome = self.simulate(what, sources, bench, *effort)
         counts = {kind: len(part) for kind, part in rows.items()}
-        checked = replace(checked, simulator=outcome.simulator, rows=counts)
+        checked = replace(
+            checked, simulator=outcome.simulator, rows=counts, frames=bool(model.stream)
+        )
         if "netlist.v" in sources:
             return checked
         if report.stream:
@@ -205,8 +217,8 @@ def _core(model: Model, report: ModelReport) -> Interface:
 
 
 def _axi_stream(core: Interface, stated: StreamWrapper) -> AxiStream:
-    whole = AxiStream(core)
-    return whole if whole.in_width == stated.beat_width else AxiStream(core, stated.beat_width)
+    whole = axi_stream(core, None)
+    return whole if whole.in_width == stated.beat_width else axi_stream(core, stated.beat_width)
 
 
 def _code(verilog: str) -> list[str]:

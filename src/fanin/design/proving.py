@@ -9,7 +9,9 @@ from fanin._util.errors import FaninError
 from fanin.circuit.model import Model
 from fanin.design.report import ModelReport, Proof
 from fanin.proof.cells import UndecidedError
-from fanin.proof.prove import Timing, prove
+from fanin.proof.ports import Timing
+from fanin.proof.prove import prove
+from fanin.proof.streams import prove_stream
 from fanin.targets.families import Family, family_named
 from fanin.tools.yosys import elaborate
 
@@ -35,7 +37,8 @@ def prove_design(
                 tool, modules = run.result()
             except FaninError as error:
                 raise UndecidedError(str(error)) from error
-            prove(model.circuit, modules, report.top, timing, rows)
+            method = prove_stream if model.circuit.framing else prove
+            method(model.circuit, modules, report.top, timing, rows)
     signals = ["out_valid", "out_data", *["out_scores"] * timing.scores, "every sum"]
     return Proof(
         report.top, signals, tool, primitives=conditional and family.primitives is not None

@@ -57,13 +57,15 @@ class Verification:
     # The simulator in which the VHDL gave the same answers; or that there is VHDL but no GHDL.
     vhdl: str | None = None
     vhdl_unchecked: bool = False
+    # Whether the rows were a stream's frames.
+    frames: bool = False
 
     def __str__(self) -> str:
         if not self.simulator:
             vhdl = f"; the VHDL's answers equal Python's in {self.vhdl}" if self.vhdl else ""
             return f"not simulated, since no Verilog simulator is installed{vhdl}"
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.rows.items() if count)
-        what, rows = ("answers and sums", "rows")
+        what, rows = "answers and sums", "frames" if self.frames else "rows"
         if self.clocks:
             what, rows = "over the bus, words and statuses", "probes"
         stream = f"; {self.stream_rows:,} also through the wrapper" if self.stream_rows else ""
@@ -167,6 +169,21 @@ class ScoreWords(_Part):
     count: int
     width: int
     signed: bool
+
+
+class Frames(_Part):
+    shape: tuple[int, ...]
+    hop: int | None = None
+    sample_rate: int | None = None
+
+
+class PlaneRead(_Part):
+    test: str
+    # For each tap: how long ago it reads, in samples or in blocks; and the pins on it.
+    taps: list[tuple[int, int]]
+    in_blocks: bool = False
+    # Of an image: the pixels that are read of each line.
+    line: int = 0
 
 
 class StageArea(_Part):
@@ -275,11 +292,19 @@ class ModelReport(Report, kw_only=True):
     stages: list[StageArea] = msgspec.field(default_factory=list)
     input_reads: list[int] = msgspec.field(default_factory=list)
     named_ports: NamedPortsWrapper | None = None
+    # Of a design that takes one sample a clock.
+    frames: Frames | None = None
+    planes: list[PlaneRead] = msgspec.field(default_factory=list)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not 0 <= self.sums_stage <= self.latency < 10_000:
             raise ValueError("the stages are out of order")
+
+    @property
+    def item(self) -> str:
+        """What in_data holds."""
+        return "row" if not self.frames else "pixel" if len(self.frames.shape) > 1 else "sample"
 
     @property
     def area_limit(self) -> int | None:

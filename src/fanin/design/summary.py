@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fanin._util.errors import listing
+from fanin.data.examples import Streaming
 from fanin.data.fields import Field
 from fanin.data.infer import Reading
 from fanin.data.metrics import Scores
 from fanin.design.report import (
     Conversion,
+    Frames,
     ModelReport,
     OperatingPoint,
     Report,
@@ -84,11 +86,16 @@ def describe_design(report: ModelReport) -> str:
     parts = ", ".join(f"{part} {area:,}" for part, area in report.luts_by_part.items())
     budget = f" of {facts.budget:,}" if facts.budget else ""
     clocks = f"{report.latency} clock{'s' * (report.latency > 1)}"
-    timing = f"{clocks}, one row a clock, {report.flip_flops:,} flip-flops"
+    timing = f"{clocks}, one {report.item} a clock, {report.flip_flops:,} flip-flops"
     lines += [
         row("Area", f"{report.luts:,}{budget} LUTs on {report.family}: {parts}"),
         row("Latency", timing if report.latency else "none: the design is combinational"),
     ]
+    if report.frames:
+        text = (
+            f"It answers {describe_frames(report.frames)}, from {len(report.planes)} bits of each."
+        )
+        lines.append(row("Frames", text))
     if report.over_budget and facts.budget:
         lines.append(warning(describe_excess(report.luts, facts.budget)))
     if facts.as_good_as:
@@ -96,9 +103,18 @@ def describe_design(report: ModelReport) -> str:
         lines.append(row("Size", text))
     if stream := report.stream:
         beats = f"{stream.beats:,} beat{'s' * (stream.beats > 1)}"
-        text = f"{stream.top} takes a row in {beats} of {stream.beat_width:,} bits"
+        text = f"{stream.top} takes a {report.item} in {beats} of {stream.beat_width:,} bits"
         lines.append(row("Stream", f"{text}. Its own area comes on top; fanin synth counts it."))
     return "\n".join(lines)
+
+
+def describe_frames(frames: Frames) -> str:
+    size = Streaming(frames.shape, frames.hop, frames.sample_rate)
+    return (
+        f"every {frames.hop:,} samples, on the last {size}"
+        if frames.hop
+        else f"each frame of {size}"
+    )
 
 
 def describe_held_out(scores: Scores) -> str:

@@ -10,6 +10,7 @@ from fanin.data.fields import word_range
 
 DEFAULT_COUNT = 1000
 _REAL_ROWS = 400
+_SAMPLES_A_VECTOR = 8
 
 
 def some_rows(real: Array) -> Array:
@@ -19,6 +20,8 @@ def some_rows(real: Array) -> Array:
 def checking_rows(circuit: Circuit, real: Array, count: int, seed: int = 0) -> dict[str, Array]:
     """The `real` rows and about `count` made-up ones, by kind, each as (rows, inputs) words."""
     rng = np.random.default_rng(seed)
+    if circuit.framing:
+        return _checking_frames(circuit, circuit.framing.samples, real, count, rng)
     low, high = np.array([word_range(word.width, word.signed) for word in circuit.inputs]).T
     edges = [
         np.unique(np.clip(list(e), a, b))
@@ -34,6 +37,28 @@ def checking_rows(circuit: Circuit, real: Array, count: int, seed: int = 0) -> d
         "extreme": np.vstack([low, high, np.where(corners, high, low)]),
         "threshold": neighbours,
     }
+
+
+def _checking_frames(
+    circuit: Circuit, samples: int, real: Array, count: int, rng: np.random.Generator
+) -> dict[str, Array]:
+    """Every table votes at every sample, so a few frames try more entries than many rows do."""
+    frames = max(count * _SAMPLES_A_VECTOR // samples // 4, 1)
+    ends = np.array([word_range(word.width, word.signed) for word in circuit.inputs]).T
+    shape, (low, high) = (frames, samples, len(circuit.inputs)), ends
+    # Runs of all sizes, each with noise of some size round some level.
+    run = np.cumsum(rng.random(shape[:2]) < 2.0 ** rng.uniform(-8, 0, (frames, 1))).reshape(
+        shape[:2]
+    )
+    shifts = rng.integers(int(np.ptp(ends)).bit_length(), size=(2, run.max() + 1, 1))
+    level = rng.integers(low, high, (run.max() + 1, len(low)), endpoint=True) >> shifts[0]
+    noise = rng.integers(low - high, high - low, shape, endpoint=True) >> shifts[1][run]
+    made = {
+        "random": np.clip(level[run] + noise, low, high),
+        "extreme": np.where(run[..., None] + np.arange(len(low)) & 1, high, low),
+    }
+    real = real[:: -(-len(real) // (2 * frames)) or 1]
+    return {"real": real.astype(np.int64)} | {k: x.reshape(frames, -1) for k, x in made.items()}
 
 
 def _edges(circuit: Circuit) -> Iterable[set[int]]:

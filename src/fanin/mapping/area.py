@@ -8,14 +8,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from fanin.circuit.graph import AtLeast, Bit, Circuit, OneOf, Range, Test
+from fanin.circuit.builder import CircuitBuilder
+from fanin.circuit.graph import (
+    AtLeast,
+    Bit,
+    Circuit,
+    Framing,
+    Input,
+    Node,
+    OneOf,
+    Range,
+    Start,
+    Test,
+    rewired,
+    sources_of,
+)
 from fanin.data.fields import width_for
 from fanin.mapping.argmax import argmax_area
 from fanin.mapping.compare import at_least
 from fanin.mapping.counter_plan import WIDE_BEAM, plan
 from fanin.mapping.counters import heap_of
 from fanin.mapping.lower import lower
-from fanin.mapping.netlist import FIRST_INPUT, Netlist
+from fanin.mapping.netlist import FIRST_INPUT, Netlist, cone
 from fanin.mapping.pipeline import Registers, place_registers
 from fanin.targets.families import Family
 
@@ -45,6 +59,16 @@ def area_of_test(test: Test, word: Range, flagged: bool, fan_in: int) -> int:
         case OneOf():
             # At worst, each pin too many takes two tables and a third to choose between them.
             return (2 << max(pins - fan_in, 0)) - 1
+
+
+def area_of_node(node: Node, ranges: Sequence[Range], family: Family) -> int:
+    """Of one node of a stream, given the ranges of its sources."""
+    sources = sorted(set(sources_of(node)))
+    builder = CircuitBuilder(Input(width_for(*ranges[s]), ranges[s][0] < 0) for s in sources)
+    start = builder.add(Start())
+    own = builder.add(rewired(node, {source: index for index, source in enumerate(sources)}))
+    netlist = lower(builder.build({"": own}, Framing((2,), start)), family)
+    return sum(cell.area for cell in cone(netlist.cells, netlist.answer))
 
 
 def votes_area(weights: Sequence[Sequence[int]], biases: Sequence[int], family: Family) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from operator import and_, xor
 
 from fanin.circuit import graph
 from fanin.circuit.graph import Circuit
@@ -9,44 +10,50 @@ from fanin.data.fields import width_for
 from fanin.mapping.argmax import argmax
 from fanin.mapping.compare import at_least
 from fanin.mapping.counters import weighted_sum
+from fanin.mapping.delay_lines import DelayLines
 from fanin.mapping.merge import merge_luts
-from fanin.mapping.netlist import FIRST_INPUT, Net, Netlist
+from fanin.mapping.netlist import FIRST_INPUT, ONE, ZERO, Controls, Net, Netlist
 from fanin.mapping.pairs import pair_luts
+from fanin.mapping.parts import parts_of
+from fanin.mapping.registers import loop, start_of_frame, stepping, tidied
 from fanin.mapping.words import dot, extended, look_up, rescale
 from fanin.targets.families import Family
 
 
 def lower(circuit: Circuit, family: Family, input_names: Sequence[str] = ()) -> Netlist:
     """`input_names` only label its nets."""
-    mapper = _Mapper(circuit, family, input_names)
-    for index in range(len(circuit.nodes)):
+    mapper, framing = _Mapper(circuit, family, input_names), circuit.framing
+    ends = [output.node for output in circuit.outputs] + ([framing.due] if framing else [])
+    for index in circuit.cone(ends):
         mapper.add(index)
     netlist = mapper.netlist
     netlist.sums = [mapper.word(index, circuit.sum_width) for index in circuit.sums]
     for output, width in zip(circuit.outputs, circuit.output_widths, strict=True):
         netlist.answer += mapper.word(output.node, width)
-    return pair_luts(merge_luts(netlist), family.pair_pins)
+    if not (framing and netlist.controls):
+        return pair_luts(merge_luts(netlist), family.pair_pins)
+    netlist.part = "control"
+    netlist.answered = netlist.gate(and_, netlist.controls.valid, mapper.words[framing.due][0])
+    return tidied(netlist, family)
 
 
 class _Mapper:
     def __init__(self, circuit: Circuit, family: Family, input_names: Sequence[str]) -> None:
-        self.netlist = Netlist(family.fan_in, circuit.input_width)
+        end = FIRST_INPUT + circuit.input_width
+        controls = Controls(end, end + 1, end + 2) if circuit.framing else None
+        inputs = circuit.input_width + len(controls or ())
+        self.netlist = Netlist(family.fan_in, inputs, controls=controls)
         self.words: dict[int, Sequence[Net]] = {}
-        # Each table that one of the circuit's sums reads.
-        self._voters = {
-            source
-            for index in circuit.sums
-            if isinstance(total := circuit.nodes[index], graph.Sum)
-            for source in total.sources
-            if isinstance(circuit.nodes[source], graph.Table)
-        }
         self._circuit, self._family, self._names = circuit, family, input_names
         self._first_nets = list(accumulate((w.width for w in circuit.inputs), initial=FIRST_INPUT))
-        self._last_sum = max(circuit.sums)
+        self._parts, self._lines = (
+            parts_of(circuit),
+            DelayLines(self.netlist),
+        )
 
     def add(self, index: int) -> None:
         node = self._circuit.nodes[index]
-        self.netlist.part = self._part(index, node)
+        self.netlist.part = self._parts[index]
         self.words[index] = self._lower(index, node)
         if isinstance(node, graph.Sum | graph.Dot):
             terms = node.sources if isinstance(node, graph.Dot) else ()
@@ -94,15 +101,32 @@ class _Mapper:
                     # With its sign bit inverted, a signed word compares like an unsigned one.
                     scores = [[*s[:-1], netlist.table(s[-1:], 0b01)] for s in scores]
                 return argmax(netlist, scores, self._family)
+            case graph.Magnitude(source):
+                sign = words[source][-1] if ranges[source][0] < 0 else ZERO
+                return [netlist.gate(xor, net, sign) for net in words[source][:width]]
+            case graph.Start():
+                return [
+                    start_of_frame(
+                        netlist, bool(self._circuit.framing and self._circuit.framing.hop)
+                    )
+                ]
+            case graph.Delay(source):
+                controls = self._stepping(node)
+                return [self._lines.tap(net, node.steps, *controls) for net in words[source]]
+            case graph.Count() | graph.Total() | graph.Peak():
+                added = (
+                    ((), (0, 0))
+                    if isinstance(node, graph.Count)
+                    else (words[node.source], ranges[node.source])
+                )
+                word = loop(netlist, node, added, self._stepping(node), width, self._family)
+                return netlist.states.setdefault(index, list(word))
 
-    def _part(self, index: int, node: graph.Node) -> str:
-        # The pipeline holds this part back until every sum is complete, so no sum may read it.
-        if index > self._last_sum:
-            return "argmax"
-        if isinstance(node, graph.Sum | graph.Dot | graph.Argmax):
-            return "counters"
-        tabular = index in self._voters or isinstance(node, graph.Rescale | graph.Lookup)
-        return "tables" if tabular else "encoder"
+    def _stepping(self, node: graph.Register) -> tuple[Net, Net]:
+        when = ONE if node.when is None else self.words[node.when][0]
+        return stepping(
+            self.netlist, when, ZERO if node.clear is None else self.words[node.clear][0]
+        )
 
     def _note(self, node: graph.Node) -> str:
         match node:

@@ -1,6 +1,7 @@
 """Saving LUTs by folding one into its readers, wherever they all have pins to spare."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from fanin.circuit import truth
@@ -31,6 +32,19 @@ def merge_luts(netlist: Netlist) -> Netlist:
     return rebuilt
 
 
+def fold_inverters(netlist: Netlist) -> Netlist:
+    """For chains whose own LUTs can invert. Each pattern of inversions makes a new kind of cell."""
+    inverters = (c for c in netlist.cells if isinstance(c, Lut) and len(c.inputs) == 1)
+    plain = {lut.outputs[0]: lut.inputs[0] for lut in inverters}
+
+    def folded(adder: Adder) -> Adder:
+        carry, *bits = adder.inputs
+        mask = sum((net in plain) << place for place, net in enumerate(bits))
+        return replace(adder, inputs=(carry, *(plain.get(n, n) for n in bits)), inverted=mask)
+
+    return replace(netlist, cells=[folded(c) if isinstance(c, Adder) else c for c in netlist.cells])
+
+
 def _absorb(host: Lut, guest: Lut) -> Lut:
     nets = sorted({*host.inputs, *guest.inputs} - {*guest.outputs})
     folded = truth.compose(guest.entries, pin_tables(guest.inputs, nets), len(nets))
@@ -39,19 +53,27 @@ def _absorb(host: Lut, guest: Lut) -> Lut:
 
 
 def _rebuild(old: Netlist, cells: list[Cell]) -> Netlist:
-    new = Netlist(old.fan_in, old.input_width)
+    new = Netlist(old.fan_in, old.input_width, controls=old.controls)
     moved: dict[Net, Net] = {}
+    flip_flops: dict[tuple[Net, ...], Net] = {}
+
+    def word(nets: Iterable[Net]) -> list[Net]:
+        return [moved.get(net, net) for net in nets]
+
     for cell in cells:
-        new.part = cell.part
-        inputs = [moved.get(net, net) for net in cell.inputs]
-        if isinstance(cell, Adder):
-            outputs = new.adder(cell.groups, inputs, len(cell.outputs), cell.area)
+        new.part, inputs = cell.part, tuple(word(cell.inputs))
+        if isinstance(cell, Lut):
+            moved[cell.outputs[0]] = new.table(inputs, cell.entries)
         elif isinstance(cell, FlipFlop):
-            outputs = [new.flip_flop(*inputs)]
+            # Two that hold the same are one, which the proof relies on.
+            if inputs not in flip_flops:
+                flip_flops[inputs] = new.flip_flop(*inputs)
+            moved[cell.outputs[0]] = flip_flops[inputs]
         else:
-            outputs = [new.table(inputs, cell.entries)]
-        moved.update(zip(cell.outputs, outputs, strict=True))
-    new.sums = [[moved.get(net, net) for net in word] for word in old.sums]
-    new.answer = [moved.get(net, net) for net in old.answer]
+            outputs = new.add(replace(cell, inputs=inputs), len(cell.outputs))
+            moved.update(zip(cell.outputs, outputs, strict=True))
+    new.sums, new.answer = list(map(word, old.sums)), word(old.answer)
+    new.states = {node: word(nets) for node, nets in old.states.items()}
+    new.answered = moved.get(old.answered, old.answered)
     new.notes = {moved[net]: note for net, note in old.notes.items() if net in moved}
     return new

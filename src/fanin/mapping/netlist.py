@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import and_, xor
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from fanin.circuit import truth
 from fanin.targets.families import Group
@@ -14,6 +14,15 @@ Net: TypeAlias = int
 ZERO, ONE, FIRST_INPUT = 0, 1, 2
 
 PARTS = ("encoder", "tables", "counters", "argmax")
+STREAM_PARTS = ("control", "encoder", "taps", "tables", "counters", "accumulators", "argmax")
+
+
+class Controls(NamedTuple):
+    """A stream's in_valid, in_first and rst. Their nets follow those of in_data."""
+
+    valid: Net
+    first: Net
+    reset: Net
 
 
 @dataclass(frozen=True)
@@ -36,19 +45,54 @@ class Adder:
     part: str
     groups: tuple[Group, ...]
     area: int
+    # A mask of the bits, after the carry, that count where they are off.
+    inverted: int = 0
 
 
 @dataclass(frozen=True)
 class FlipFlop:
-    """`inputs` are the data and the enable. It has no reset, so it is unknown until enabled."""
+    """`inputs` are the data, the enable and the reset. The reset is on only with the enable."""
 
     inputs: tuple[Net, ...]
-    outputs: tuple[Net]
+    outputs: tuple[Net, ...]
     part: str
+    reset_to: int = 0
     area = 0
 
 
-Cell: TypeAlias = Lut | Adder | FlipFlop
+@dataclass(frozen=True)
+class ShiftRegister:
+    """A run of flip-flops within one LUT. `inputs` are the data and the enable."""
+
+    inputs: tuple[Net, ...]
+    outputs: tuple[Net, ...]
+    part: str
+    length: int
+    area = 1
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A register with the logic that feeds it back, which no pipeline may cut.
+
+    The body's inputs are the loop's, and then the register. Its answer is the register's enable,
+    reset and data. The `outputs` hold what a sample left there, so they belong to the next stage.
+    """
+
+    inputs: tuple[Net, ...]
+    outputs: tuple[Net, ...]
+    part: str
+    body: "Netlist"
+    reset_to: int
+
+    @property
+    def area(self) -> int:
+        return self.body.area
+
+
+Cell: TypeAlias = Lut | Adder | FlipFlop | ShiftRegister | Loop
+# The cells whose output is what earlier samples left.
+Delaying: TypeAlias = FlipFlop | ShiftRegister
 
 
 def cone(cells: Sequence[Cell], nets: Iterable[Net]) -> list[Cell]:
@@ -59,13 +103,6 @@ def cone(cells: Sequence[Cell], nets: Iterable[Net]) -> list[Cell]:
             needed.update(cell.inputs)
             found.append(cell)
     return found[::-1]
-
-
-def area_by_part(cells: Iterable[Cell]) -> dict[str, int]:
-    area = dict.fromkeys(PARTS, 0)
-    for cell in cells:
-        area[cell.part] += cell.area
-    return area
 
 
 @dataclass
@@ -84,6 +121,11 @@ class Netlist:
     landmarks: set[Net] = field(default_factory=set)
     # What some nets mean, for readers of the Verilog.
     notes: dict[Net, str] = field(default_factory=dict)
+    # Of a stream: its control inputs, the net that is on beside each answer, and the register of
+    # each of the circuit's nodes that is a Loop.
+    controls: Controls | None = None
+    answered: Net = ZERO
+    states: dict[int, list[Net]] = field(default_factory=dict)
     _made: dict[tuple[tuple[Net, ...], int], Net] = field(default_factory=dict)
     _cell_nets: int = 0
 
@@ -94,7 +136,18 @@ class Netlist:
     @property
     def visible(self) -> set[Net]:
         """The nets that must exist even if no cell reads them."""
-        return {net for word in (*self.sums, self.answer) for net in word}
+        words = (*self.sums, self.answer, [self.answered], *self.states.values())
+        return {net for word in words for net in word}
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return STREAM_PARTS if self.controls else PARTS
+
+    def area_by_part(self, cells: Iterable[Cell]) -> dict[str, int]:
+        area = dict.fromkeys(self.parts, 0)
+        for cell in cells:
+            area[cell.part] += cell.area
+        return area
 
     def gate(self, function: Callable[..., object], *inputs: Net) -> Net:
         return self.table(inputs, truth.tabulate(function, len(inputs)))
@@ -114,21 +167,22 @@ class Netlist:
             return self._split(nets, entries)
         key = (tuple(nets), entries)
         if key not in self._made:
-            (self._made[key],) = self._new_nets(1)
+            (self._made[key],) = self.new_nets(1)
             self.cells.append(Lut(key[0], (self._made[key],), self.part, entries))
         return self._made[key]
 
     def adder(
         self, groups: tuple[Group, ...], inputs: Sequence[Net], width: int, area: int
     ) -> Sequence[Net]:
-        outputs = self._new_nets(width)
-        self.cells.append(Adder(tuple(inputs), outputs, self.part, groups, area))
-        return outputs
+        return self.add(Adder(tuple(inputs), (), self.part, groups, area), width)
 
-    def flip_flop(self, data: Net, enable: Net = ONE) -> Net:
-        (output,) = self._new_nets(1)
-        self.cells.append(FlipFlop((data, enable), (output,), self.part))
-        return output
+    def flip_flop(self, data: Net, enable: Net = ONE, reset: Net = ZERO) -> Net:
+        return self.add(FlipFlop((data, enable, reset), (), self.part), 1)[0]
+
+    def add(self, cell: Cell, outputs: int) -> tuple[Net, ...]:
+        """A cell like this one, on new output nets."""
+        self.cells.append(replace(cell, outputs=self.new_nets(outputs)))
+        return self.cells[-1].outputs
 
     def _split(self, nets: list[Net], entries: int) -> Net:
         """Choose, by the top pin, between the two halves of a table too wide for one LUT."""
@@ -142,7 +196,7 @@ class Netlist:
         high = self.table(rest, halves[1])
         return self.gate(lambda select, off, on: on if select else off, top, low, high)
 
-    def _new_nets(self, count: int) -> tuple[Net, ...]:
+    def new_nets(self, count: int) -> tuple[Net, ...]:
         first = FIRST_INPUT + self.input_width + self._cell_nets
         self._cell_nets += count
         return tuple(range(first, first + count))
@@ -153,7 +207,7 @@ def levels_of(netlist: Netlist) -> dict[Net, int]:
     level: dict[Net, int] = defaultdict(int)
 
     def place(cell: Cell, earliest: int) -> None:
-        depth = max(level[net] for net in cell.inputs) + (not isinstance(cell, FlipFlop))
+        depth = max(level[net] for net in cell.inputs) + 1
         level.update(dict.fromkeys(cell.outputs, max(depth, earliest)))
 
     for cell in cone(netlist.cells, (net for word in netlist.sums for net in word)):

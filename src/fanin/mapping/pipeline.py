@@ -1,19 +1,20 @@
 """Placing registers, so that the design takes one row a clock at a useful clock rate."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
 
 from fanin._util.errors import FaninError
 from fanin.mapping.netlist import (
     ONE,
-    PARTS,
+    ZERO,
     Adder,
     Cell,
     FlipFlop,
+    Loop,
     Net,
     Netlist,
-    area_by_part,
     levels_of,
 )
 from fanin.mapping.stages import earliest_stages, leanest_stages
@@ -49,8 +50,8 @@ class Pipeline:
     latency: int
 
     def flip_flops(self, stage: int) -> int:
-        """For data, and for the valid bit."""
-        return len(self.stages[stage][-1]) + bool(self.latency)
+        """For data, and for the valid bit, which only a stream has in its netlist."""
+        return len(self.stages[stage][-1]) + bool(self.latency and not self.netlist.controls)
 
     def luts(self) -> dict[str, int]:
         """The LUT sites or logic cells of each part, which add up to the area."""
@@ -58,7 +59,7 @@ class Pipeline:
         if self.family.flip_flops_take_cells:
             others["registers"] = self._lone_flip_flops()
             others["constants"] += 2 * self._empty_positions()
-        return area_by_part(self.netlist.cells) | {
+        return self.netlist.area_by_part(self.netlist.cells) | {
             name: cells for name, cells in others.items() if cells
         }
 
@@ -74,14 +75,17 @@ class Pipeline:
     def _lone_flip_flops(self) -> int:
         cells = self.netlist.cells
         readers = Counter(net for cell in cells for net in cell.inputs)
-        readers.update([*self.netlist.answer, *self.scores])
+        readers.update([*self.netlist.answer, *self.scores, self.netlist.answered])
         logic = {net for cell in cells if not isinstance(cell, FlipFlop) for net in cell.outputs}
         data = (cell.inputs[0] for cell in cells if isinstance(cell, FlipFlop))
-        return self.latency + sum(net not in logic or readers[net] > 1 for net in data)
+        valid_bits = 0 if self.netlist.controls else self.latency
+        return valid_bits + sum(net not in logic or readers[net] > 1 for net in data)
 
 
 def place_registers(netlist: Netlist, family: Family, wanted: Registers) -> Pipeline:
     """A flip-flop that `netlist` already has is state: it stays where its data and enable meet."""
+    if netlist.controls and not wanted.levels:
+        raise FaninError("A stream's design needs registers. Give levels from 1 up.")
     if family.flip_flops_take_cells and wanted.levels:
         stage_of, sums_stage, stage_count = leanest_stages(netlist, wanted.levels, wanted.scores)
     else:
@@ -91,9 +95,13 @@ def place_registers(netlist: Netlist, family: Family, wanted: Registers) -> Pipe
     placed = replace(netlist, cells=[])
     owners = {net: cell.part for cell in netlist.cells for net in cell.outputs}
     has_argmax = "argmax" in owners.values()
-    logic: list[dict[int, list[Cell]]] = [defaultdict(list) for _ in range(stage_count)]
+    logic: list[dict[tuple[int, int], list[Cell]]] = [defaultdict(list) for _ in range(stage_count)]
     registers: list[list[Cell]] = [[] for _ in range(stage_count)]
     copies: dict[Net, list[Net]] = {}
+    controls = netlist.controls
+    owners |= dict.fromkeys(controls or (), "control")
+    # rst drops the samples and answers in flight.
+    resets = dict.fromkeys((controls.valid, netlist.answered), controls.reset) if controls else {}
 
     def at(net: Net, stage: int) -> Net:
         """The net that holds `net` for the row that is in `stage`."""
@@ -103,16 +111,19 @@ def place_registers(netlist: Netlist, family: Family, wanted: Registers) -> Pipe
         for held in range(stage_of[net] + len(chain) - 1, stage):
             # Complete sums wait in the argmax, so that the counters hand over only those.
             waits = has_argmax and net in sum_nets and held >= sums_stage
-            placed.part = "argmax" if waits else owners.get(net, PARTS[0])
-            chain.append(placed.flip_flop(chain[-1]))
+            placed.part = "argmax" if waits else owners.get(net, "encoder")
+            chain.append(placed.flip_flop(chain[-1], reset=resets.get(net, ZERO)))
             registers[held].append(placed.cells[-1])
         return chain[stage - stage_of[net]]
 
     for cell in netlist.cells:
-        stage, depth = stage_of[cell.outputs[0]], level[cell.outputs[0]]
+        stage = stage_of[cell.outputs[0]] - isinstance(cell, Loop)
         moved = replace(cell, inputs=tuple(at(net, stage) for net in cell.inputs))
-        placed.cells.append(moved)
-        (registers[stage] if isinstance(cell, FlipFlop) else logic[stage][depth]).append(moved)
+        for depth, each in _opened(moved, placed):
+            placed.cells.append(each)
+            is_logic, rank = not isinstance(each, FlipFlop), (level[cell.outputs[0]], depth)
+            (logic[stage][rank] if is_logic else registers[stage]).append(each)
+    placed.answered = at(netlist.answered, latency)
     placed.sums = [[at(net, sums_stage) for net in word] for word in netlist.sums]
     placed.answer = [at(net, latency) for net in netlist.answer]
     score_nets = [at(net, latency) for word in netlist.sums for net in word if wanted.scores]
@@ -121,3 +132,20 @@ def place_registers(netlist: Netlist, family: Family, wanted: Registers) -> Pipe
         for by_level, flip_flops in zip(logic, registers, strict=True)
     ]
     return Pipeline(placed, family, stages, score_nets, sums_stage, latency)
+
+
+def _opened(cell: Cell, placed: Netlist) -> Iterator[tuple[int, Cell]]:
+    """The cell itself, or those of a loop, each with its level there."""
+    if not isinstance(cell, Loop):
+        yield 0, cell
+        return
+    nets = dict(enumerate((ZERO, ONE, *cell.inputs, *cell.outputs)))
+    level = levels_of(cell.body)
+    for inner in cell.body.cells:
+        outputs = placed.new_nets(len(inner.outputs))
+        nets.update(zip(inner.outputs, outputs, strict=True))
+        inputs = tuple(nets[net] for net in inner.inputs)
+        yield level[inner.outputs[0]], replace(inner, inputs=inputs, outputs=outputs)
+    enable, reset, *data = (nets[net] for net in cell.body.answer)
+    for place, (bit, output) in enumerate(zip(data, cell.outputs, strict=True)):
+        yield 0, FlipFlop((bit, enable, reset), (output,), cell.part, cell.reset_to >> place & 1)

@@ -1,29 +1,58 @@
 """Which stage of the pipeline each cell goes into."""
 
 from collections import defaultdict
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fanin.mapping.netlist import ONE, FlipFlop, Net, Netlist, levels_of
+from fanin.mapping.netlist import ONE, Adder, Delaying, Loop, Lut, Net, Netlist
 
 # Past this size the linear program would take longer than training, and no iCE40 has the room.
 _MOST_CONSTRAINTS = 300_000
+# A stage, and the levels of logic since its registers.
+_Time: TypeAlias = tuple[int, int]
 
 
 class Stages(NamedTuple):
-    # The stage of each net's driver; the one in which all sums can be seen; and how many there are.
+    # The stage of each net; the one in which all sums can be seen; and how many there are.
     of: dict[Net, int]
     sums: int
     total: int
 
 
 def earliest_stages(netlist: Netlist, levels: int) -> Stages:
-    depths = levels_of(netlist).items() if levels else ()
-    of = defaultdict(int, {net: max(depth - 1, 0) // levels for net, depth in depths})
-    sums = max((of[net] for word in netlist.sums for net in word), default=0)
-    return Stages(of, sums, max(of.values(), default=0) + 1)
+    """Each cell runs as early as it can, but two parts wait, which saves flip-flops.
+
+    A stream's taps and tables wait for all that they read, and the argmax for every sum.
+    """
+    if not levels:
+        return Stages(defaultdict(int), 0, 1)
+    floors: dict[str, _Time] = {}
+    times = _times(netlist, levels, floors)
+    if netlist.controls:
+        cells = [cell for cell in netlist.cells if cell.part in ("taps", "tables")]
+        read = {n for cell in cells for n in cell.inputs} - {n for c in cells for n in c.outputs}
+        stage, depth = max((times[net] for net in read), default=(0, 0))
+        floors["taps"] = floors["tables"] = stage + (depth > 0), 0
+        times = _times(netlist, levels, floors)
+    floors["argmax"] = max((times[net] for word in netlist.sums for net in word), default=(0, 0))
+    of = defaultdict(int, {net: time[0] for net, time in _times(netlist, levels, floors).items()})
+    return Stages(of, floors["argmax"][0], max(of.values(), default=0) + 1)
+
+
+def _times(netlist: Netlist, levels: int, floors: Mapping[str, _Time]) -> dict[Net, _Time]:
+    times: dict[Net, _Time] = defaultdict(lambda: (0, 0))
+    for cell in netlist.cells:
+        stage, depth = max(floors.get(cell.part, (0, 0)), *(times[net] for net in cell.inputs))
+        if isinstance(cell, Loop):
+            time = stage + (depth > 0) + 1, 0
+        elif isinstance(cell, Delaying):
+            time = stage, 0
+        else:
+            time = (stage, depth + 1) if depth < levels else (stage + 1, 1)
+        times.update(dict.fromkeys(cell.outputs, time))
+    return times
 
 
 def leanest_stages(netlist: Netlist, levels: int, scores: bool) -> Stages:
@@ -34,15 +63,21 @@ def leanest_stages(netlist: Netlist, levels: int, scores: bool) -> Stages:
     """
     program, driver = _Differences(), {n: c.outputs[0] for c in netlist.cells for n in c.outputs}
 
-    def read(net: Net, stage: Hashable) -> None:
-        program.at_least(stage, driver.get(net, "start"))
-        program.at_least(("held until", net), stage)
-        program.at_least(stage, ("free until", net))
+    hosts = {n for cell in netlist.cells if isinstance(cell, Lut | Adder) for n in cell.outputs}
+
+    def read(net: Net, stage: Hashable, earlier: int = 0) -> None:
+        program.at_least(stage, driver.get(net, "start"), earlier)
+        program.at_least(("held until", net), stage, -earlier)
+        program.at_least(stage, ("free until", net), earlier)
 
     # For each cell, those from which a path of 1, 2, ... `levels` steps leads to it.
     behind: dict[Net, list[set[Net]]] = {}
     for cell in netlist.cells:
-        own, drivers = cell.outputs[0], {driver[net] for net in cell.inputs if net in driver}
+        own, drivers = cell.outputs[0], {driver[net] for net in cell.inputs if net in hosts}
+        # A loop has the stage before that of its outputs to itself.
+        for logic in sorted(drivers) if isinstance(cell, Loop) else ():
+            program.at_least(own, logic, 2)
+        drivers = drivers if own in hosts else set()
         deeper = range(min(levels - 1, max((len(behind[d]) for d in drivers), default=0)))
         paths = [
             set().union(*(behind[d][k] for d in drivers if k < len(behind[d]))) for k in deeper
@@ -53,20 +88,20 @@ def leanest_stages(netlist: Netlist, levels: int, scores: bool) -> Stages:
         if len(program) > _MOST_CONSTRAINTS:
             return earliest_stages(netlist, levels)
         for net in sorted(net for net in cell.inputs if net > ONE):
-            read(net, own)
+            read(net, own, isinstance(cell, Loop))
         program.at_least(own, "sums" if cell.part == "argmax" else "start")
         program.at_least("end", own, 1)
     sum_nets = [net for word in netlist.sums for net in word if net > ONE]
     for net in sum_nets:
         program.at_least("sums", driver.get(net, "start"))
         program.at_least(("held until", net), "sums")
-    for net in (*(net for net in netlist.answer if net > ONE), *sum_nets * scores):
+    ends = [net for net in (*netlist.answer, netlist.answered) if net > ONE]
+    for net in (*ends, *sum_nets * scores):
         read(net, "end")
     program.at_least("end", "sums", 1)
     # The valid bit takes a cell in every stage.
     costs: dict[Hashable, int] = {"end": 1}
-    hosts = {n for cell in netlist.cells if not isinstance(cell, FlipFlop) for n in cell.outputs}
-    for net in sorted({*sum_nets, *netlist.answer}.union(*(c.inputs for c in netlist.cells))):
+    for net in sorted({*sum_nets, *ends}.union(*(c.inputs for c in netlist.cells))):
         if net > ONE:
             program.at_least(driver.get(net, "start"), ("free until", net), -(net in hosts))
             costs |= {("held until", net): 1, ("free until", net): -1}

@@ -13,14 +13,18 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from fanin._util.arrays import Array
-from fanin._util.errors import FaninError
+from fanin._util.errors import FaninError, listing
 from fanin.data.dataset import Dataset
-from fanin.data.examples import Examples
+from fanin.data.examples import Examples, Streaming
 from fanin.data.frames import as_pandas, from_frame
 from fanin.data.infer import infer_port
 from fanin.data.input_rows import InputRows
 from fanin.data.labels import Label
+from fanin.data.port import Port
 from fanin.data.rows import Rows, balanced
+from fanin.data.streams.frame_rows import FrameRows
+from fanin.data.streams.recordings import KINDS, Recordings
+from fanin.data.streams.windows import check_frame
 from fanin.data.task import Classification, Regression, Task
 
 # To words for tables, or to values for a network.
@@ -82,10 +86,52 @@ def training_data(
     return Examples(reading.port, rows, targets.task, targets.name, shape, codes), data.names
 
 
+def training_frames(
+    X: Any,
+    targets: Targets,
+    formats: Mapping[str, str] | None,
+    groups: Any,
+    kind: str,
+    hop: int | None,
+) -> Examples:
+    if kind not in KINDS:
+        raise FaninError(f"stream must be None or one of {listing(KINDS)}, not {kind!r}.")
+    x, codes = _as_array(X), None if groups is None else _group_codes(groups)
+    check_consistent_length(x, targets.values, codes)
+    kept = np.s_[:] if targets.weight.all() else np.flatnonzero(targets.weight)
+    given = Recordings.from_array(x[kept], kind, "X")
+    check_frame(shape := given.picture or (int(given.lengths[0]),), hop)
+    reading, stream = given.infer(formats or {}, {}), Streaming(shape, hop and int(hop))
+    target, notices = targets.task.for_training(targets.values[kept], targets.name)
+    warn(reading.notices + notices)
+    rows = Rows(FrameRows(reading.port, stream, given).words(), target, targets.weight[kept])
+    codes = None if codes is None else codes[kept]
+    return Examples(reading.port, rows, targets.task, targets.name, groups=codes, stream=stream)
+
+
+def as_frames(X: Any, port: Port, stream: Streaming) -> FrameRows:
+    """A data frame with the channels' names is one recording, with a sample on each line."""
+    if port.named and (frame := as_pandas(X)) is not None:
+        return FrameRows(port, stream, Recordings(from_frame(frame), np.array([len(frame)]), "X"))
+    return FrameRows.from_array(port, stream, _as_array(X))
+
+
+def _as_array(X: Any) -> Array:
+    try:
+        return np.asarray(X)
+    except ValueError as error:
+        raise FaninError(
+            "The frames of X differ in their shape. Pad or cut them to one."
+        ) from error
+
+
 def with_validation(examples: Examples, pair: Any) -> Examples:
     if not (isinstance(pair, tuple | list) and len(pair) == 2):
         raise FaninError("validation must be a pair (X, y).")
-    words = InputRows(examples.port, as_dataset(pair[0], least_rows=1)).words()
+    if examples.stream:
+        words = as_frames(pair[0], examples.port, examples.stream).words()
+    else:
+        words = InputRows(examples.port, as_dataset(pair[0], least_rows=1)).words()
     labels = pd.DataFrame({examples.label: _one_column(pair[1], dtype=None)})
     check_consistent_length(words, labels)
     rows = Rows(words, examples.task.read(from_frame(labels, "y")), np.ones(len(words)))

@@ -62,7 +62,8 @@ def _sample(examples: Examples) -> Rows:
     strata = examples.task.strata(rows.target)[order]
     by_class, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
     rank = np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    return rows[order[np.sort(by_class[rank < max(_SAMPLE_ROWS // len(sizes), 20)])]]
+    most = _SAMPLE_ROWS // (10 if examples.stream else 1)
+    return rows[order[np.sort(by_class[rank < max(most // len(sizes), 20)])]]
 
 
 def guessing(scores: Scores, kind: str, change: Conversion | None = None) -> str | None:
@@ -135,7 +136,7 @@ def _shared_rows(rows: Rows, test: Rows | None, kind: str) -> str | None:
 def _giveaway(examples: Examples, sample: Rows) -> str | None:
     """A column by which rows, once sorted, hardly ever change their label."""
     fields = examples.port.fields
-    if len(fields) < 2 or examples.image_shape or len(sample) < 40:
+    if len(fields) < 2 or examples.image_shape or examples.stream or len(sample) < 40:
         return None
     columns = np.arange(len(fields))
     for rows, most in ((sample[:_SCREENING_ROWS], 0.5), (sample, 0.03)):

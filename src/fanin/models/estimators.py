@@ -18,11 +18,12 @@ from fanin.circuit.model_file import model_bytes
 from fanin.codegen.interface import Style
 from fanin.data.dataset import Dataset
 from fanin.data.input_rows import InputRows, describe_saturation
+from fanin.data.streams.frame_rows import FrameRows
 from fanin.design.c_file import export_c
 from fanin.design.fitted import Fitted
 from fanin.design.model_folder import ModelFolder
 from fanin.design.summary import describe_excess
-from fanin.models.arguments import as_dataset, warn
+from fanin.models.arguments import as_dataset, as_frames, warn
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -57,12 +58,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return data
 
-    def _run(
-        self, X: Any, compute: Callable[[InputRows], Array], keep_going: bool = False
-    ) -> Array:
-        """What `compute` gives for X. With `keep_going`, rows that have no answer are masked."""
+    def _rows(self, X: Any, keep_going: bool) -> InputRows | FrameRows:
         data, advice = self._data(X), "To answer the other rows, use predict(keep_going=True)."
-        result = compute(rows := InputRows(self.model_.port, data, keep_going, advice))
+        return InputRows(self.model_.port, data, keep_going, advice)
+
+    def _run(self, X: Any, compute: Callable[[Any], Array], keep_going: bool = False) -> Array:
+        """What `compute` gives for X. With `keep_going`, rows that have no answer are masked."""
+        result = compute(rows := self._rows(X, keep_going))
         if rows.saturated:
             warn([describe_saturation(rows.saturated)])
         if keep_going:
@@ -80,6 +82,12 @@ class CircuitEstimator(Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         raise FaninError("A circuit does not learn. Fit the network that it came from.")
 
+    def _rows(self, X: Any, keep_going: bool) -> InputRows | FrameRows:
+        check_is_fitted(self)
+        if stream := self.model_.stream:
+            return as_frames(X, self.model_.port, stream)
+        return super()._rows(X, keep_going)
+
     def save(self, path: str | Path) -> None:
         """Write the model file that `fanin.load` and `fanin predict` read."""
         check_is_fitted(self)
@@ -93,7 +101,7 @@ class CircuitEstimator(Estimator):
         """
         check_is_fitted(self)
         style = {"keep_rows": True, **vars(self._fitted.registers), **style}
-        real = None if X is None else self._run(X, InputRows.words)
+        real = None if X is None else self._run(X, lambda rows: rows.words())
         report = ModelFolder(Path(folder)).hand_over(self._fitted, Style(**style), real)
         if report.over_budget and report.facts.budget:
             warn([describe_excess(report.luts, report.facts.budget)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from fanin._util.errors import FaninError
 from fanin.codegen.interface import Style
 from fanin.data import labels
 from fanin.data.dataset import Dataset, as_text
+from fanin.data.dependence import likely_stream
 from fanin.data.examples import Examples
 from fanin.data.files.labelled import USUAL_NAMES, Labelled, read_labelled
 from fanin.data.guess_task import guess_task
@@ -44,6 +46,9 @@ class Source:
     label_by_file: bool = False
     header: bool | None = None
     decimal: str | None = None
+    stream: str | None = None
+    window: int | None = None
+    hop: int | None = None
 
     @property
     def dialect(self) -> Dialect:
@@ -57,12 +62,23 @@ class Job:
     # Column name to its values in the test rows that did not fit their word.
     saturated: dict[str, int]
     reading: Reading
-    description: str
     notices: list[str]
+    # For each training row, the number of its file, if there are several.
+    files: Array | None = None
+
+    @property
+    def description(self) -> str:
+        examples = self.examples
+        rows = f"frames of {examples.stream}" if examples.stream else "rows"
+        return f"{len(examples.rows):,} {rows}; predicting {examples.label!r} as {examples.task}"
 
     def write(self, fitted: Fitted, folder: ModelFolder, style: Style) -> ModelReport:
         """Score on the test rows, write the design, and return its report."""
-        facts, task, predict = fitted.facts, self.examples.task, fitted.model.predict_words
+        facts, task, predict = (
+            fitted.facts,
+            self.examples.task,
+            partial(fitted.model.predict_words, jobs=-1),
+        )
         facts.ignored, facts.image_shape = self.reading.ignored, self.examples.image_shape
         if self.test is not None:
             facts.test = task.measure(self.test.target, predict(self.test.words))
@@ -85,13 +101,12 @@ def read_job(source: Source) -> Job:
         port = replace(reading.port, label_position=train.position, units=train.file.units)
         words, name = InputRows(port, train.inputs).words(), train.labels.names[0]
         notices = [*train.file.notices, *reading.notices]
-        task, target = _targets(train, words, source.task, notices)
-        if source.balance and not task.classes:
-            raise FaninError("--balance is for classes. Leave it out, or give --task classify.")
-        weight = np.ones(len(target))
-        rows = Rows(words, target, balanced(target, weight) if source.balance else weight)
+        named = train.by_file or name in train.file.categories
+        wanted = source.task or (Classification.name if named else None)
+        task, target = read_targets(train.labels, words, wanted, notices)
+        rows = weighted_rows(words, target, task, source.balance)
         shape = None if reading.ignored else train.inputs.image_shape
-        codes = None if groups is None else _group_codes(groups)
+        codes = None if groups is None else group_codes(groups)
         examples, test = Examples(port, rows, task, name, shape, codes), None
         saturated: dict[str, int] = {}
         if source.validation:
@@ -101,8 +116,20 @@ def read_job(source: Source) -> Job:
             test, saturated = _read_later(source.test, source, train, examples, notices)
             if unseen := np.count_nonzero(task.strata(test.target) < 0):
                 notices.append(f"{unseen:,} test rows have unseen labels, and count as wrong.")
-    description = f"{len(rows):,} rows; predicting {name!r} as {task}"
-    return Job(examples, test, saturated, reading, description, notices)
+    if not source.stream and (kind := likely_stream(words, train.inputs.image_shape)):
+        notices.append(
+            f"These rows look like {kind}s. With --stream {kind} the design takes a sample a "
+            "clock, and finds a pattern wherever it comes."
+        )
+    files = train.inputs.files
+    return Job(examples, test, saturated, reading, notices, None if files is None else files.codes)
+
+
+def weighted_rows(words: Array, target: Array, task: Task, balance: bool) -> Rows:
+    if balance and not task.classes:
+        raise FaninError("--balance is for classes. Leave it out, or give --task classify.")
+    weight = np.ones(len(target))
+    return Rows(words, target, balanced(target, weight) if balance else weight)
 
 
 def _read_training(source: Source) -> Labelled:
@@ -119,7 +146,7 @@ def _groups(train: Labelled, name: str | None) -> Dataset | None:
     return table.select([table.find(name, "Give --group one of these, not the label.")])
 
 
-def _group_codes(groups: Dataset) -> Array:
+def group_codes(groups: Dataset) -> Array:
     text = as_text(groups.column(0))
     gaps = np.array(list(map(is_missing, text.values)))[text.codes]
     if gaps.any():
@@ -127,18 +154,18 @@ def _group_codes(groups: Dataset) -> Array:
     return text.codes
 
 
-def _targets(
-    train: Labelled, words: Array, wanted: str | None, notices: list[str]
+def read_targets(
+    column: Dataset, words: Array, wanted: str | None, notices: list[str]
 ) -> tuple[Task, Array]:
-    if wanted is None and not (train.by_file or train.labels.names[0] in train.file.categories):
-        wanted, guessed = guess_task(train.labels, words)
+    if wanted is None:
+        wanted, guessed = guess_task(column, words)
         notices += guessed
     task: Task = Regression()
     if wanted != task.name:
-        classes, odd = labels.classes_in(train.labels)
+        classes, odd = labels.classes_in(column)
         task = Classification(classes)
         notices += odd
-    target, changed = task.for_training(task.read(train.labels), train.labels.names[0])
+    target, changed = task.for_training(task.read(column), column.names[0])
     notices += changed
     return task, target
 

@@ -1,6 +1,6 @@
 """A design's signals on given clocks, as logic of its inputs on earlier ones."""
 
-from collections.abc import Generator, Hashable, Mapping
+from collections.abc import Collection, Generator, Hashable, Mapping
 from typing import TypeAlias
 
 from fanin.circuit import truth
@@ -18,7 +18,7 @@ from fanin.proof.logic import FALSE, TRUE, Literal, Logic
 from fanin.targets.cells import YosysModule
 
 # The instances that lead to a module, one of its nets, and a clock.
-_Point: TypeAlias = tuple[tuple[str, ...], Bit, int]
+Point: TypeAlias = tuple[tuple[str, ...], Bit, int]
 
 
 class Hardware:
@@ -30,7 +30,7 @@ class Hardware:
     def __init__(self, modules: Mapping[str, YosysModule], top: str, logic: Logic) -> None:
         self._logic, self._top = logic, modules[top]
         self._scopes: dict[tuple[str, ...], Body] = {(): Modules(modules)[top]}
-        self._known: dict[_Point, Literal] = {}
+        self._known: dict[Point, Literal] = {}
         self._clock = logic.variable()
         # The instance that drives each node, where that is known.
         self.names: dict[int, str] = {}
@@ -40,6 +40,9 @@ class Hardware:
 
     def is_input(self, name: str) -> bool:
         return bool(self._top["ports"].get(name, {}).get("direction") == "input")
+
+    def wires(self) -> Collection[str]:
+        return list(self._top["netnames"])
 
     def start(self, held: Mapping[tuple[str, int], Literal] = {}) -> None:
         """Forget all inputs. One-bit ports are `held` at a value on some clocks."""
@@ -51,9 +54,9 @@ class Hardware:
 
     def word(self, name: str, clock: int) -> list[Literal]:
         """A port or a wire of the top module."""
-        return [self._value(((), bit, clock)) for bit in self._top["netnames"][name]["bits"]]
+        return [self.value(((), bit, clock)) for bit in self._top["netnames"][name]["bits"]]
 
-    def _value(self, wanted: _Point) -> Literal:
+    def value(self, wanted: Point) -> Literal:
         """Paths are longer than Python's recursion allows, so `_work_out` asks by yielding."""
         open_points = {wanted: self._work_out(wanted)} if wanted not in self._known else {}
         answer = None
@@ -71,7 +74,11 @@ class Hardware:
                 open_points[needed] = self._work_out(needed)
         return self._known[wanted]
 
-    def _work_out(self, point: _Point) -> Generator[_Point, Literal | None, Literal | None]:
+    def _held(self, point: Point, data: Bit) -> Literal | None:
+        """A variable for a flip-flop, unless it is to be traced back to the clock before."""
+        return None if point[2] else self._logic.variable()
+
+    def _work_out(self, point: Point) -> Generator[Point, Literal | None, Literal | None]:
         path, bit, clock = point
         if bit in ("0", "1"):
             return TRUE if bit == "1" else FALSE
@@ -86,9 +93,11 @@ class Hardware:
                 if name:
                     self.names.setdefault(literal >> 1, ".".join([*path, name]))
                 return literal
-            case DFlipFlop(edge, data) if clock > 0:
+            case DFlipFlop(edge, data):
                 if (yield path, edge, clock) != self._clock:
                     raise UndecidedError("a flip-flop is not on the rising edge of clk")
+                if (held := self._held(point, _own(data, bit, 0))) is not None:
+                    return held
                 return (yield path, _own(data, bit, 0), clock - 1)
             case InnerPort(instance, inner):
                 self._scopes[*path, instance] = self._scopes[path].instances[instance][0]

@@ -5,7 +5,7 @@ A word is a list of literals, low bit first, in two's complement.
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
-from operator import and_, or_
+from operator import and_, or_, xor
 from typing import TypeAlias, TypeGuard
 
 from fanin.circuit import graph
@@ -100,12 +100,40 @@ class Reference:
                 )
                 nearest = {n: table[min(max(n, low), high) - low] for n in range(least, most + 1)}
                 return self._look_up(source, nearest, width)
+            case graph.Magnitude(source):
+                *word, sign = resized(words[source], self._ranges[source], width + 1)
+                return [self._logic.gate(xor, bit, sign) for bit in word]
             case graph.Dot((source,), (1,), 0):
                 return words[source]
             case graph.Argmax(sources):
                 return self._argmax(sources, width, settle, players)
         assert isinstance(node, graph.Sum | graph.Dot)
         return self.add_up(self.weights(node), width)
+
+    def stepped(self, index: int, held: Bits) -> Bits:
+        """What a Count, a Total or a Peak holds after a step."""
+        node, width = self._nodes[index], len(held)
+        terms = [(bit, 1 << place) for place, bit in enumerate(held)]
+        if isinstance(node, graph.Count):
+            goes_on = self._above(constant(node.period - 1, width + 1), [*held, FALSE])
+            return self._choose(
+                goes_on, constant(0, width), self.add_up(weights_of([*terms, (TRUE, 1)]), width)
+            )
+        assert isinstance(node, graph.Total | graph.Peak)
+        source = resized(self.words[node.source], self._ranges[node.source], width)
+        if isinstance(node, graph.Peak):
+            return self._choose(self._above([*source, FALSE], [*held, FALSE]), held, source)
+        terms += [(bit, 1 << place) for place, bit in enumerate(source)]
+        return self.add_up(weights_of(terms), width)
+
+    def kept(self, node: graph.Register, valid: Literal, held: Bits, stepped: Bits) -> Bits:
+        """What a register holds after any clock, if a step would leave `stepped` there."""
+        start = constant(node.start if isinstance(node, graph.Total) else 0, len(held))
+        word = (
+            stepped if node.when is None else self._choose(self.words[node.when][0], held, stepped)
+        )
+        word = word if node.clear is None else self._choose(self.words[node.clear][0], word, start)
+        return self._choose(valid, held, word)
 
     def add_up(self, weights: Weights, width: int) -> list[Literal]:
         columns: dict[int, deque[Literal]] = defaultdict(deque)

@@ -1,6 +1,7 @@
 """Rows that show a fault. The Circuit's own evaluator says what is right on them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,10 @@ class DifferenceError(Exception):
 
 
 class Witnesses:
-    """Each method that tries rows raises a DifferenceError if one shows a fault."""
+    """A simulation of the hardware, on half of whose rows the inputs are realistic.
+
+    It cannot blame a fault on a row where the hardware has state, so it only names a suspect.
+    """
 
     def __init__(
         self,
@@ -43,11 +47,10 @@ class Witnesses:
         rows: Array,
     ) -> None:
         self._circuit, self._logic, self._inputs = circuit, logic, inputs
-        self._signals, self._names, self._evaluator = signals, names, Evaluator(circuit)
+        self.signals, self._names = signals, names
         rng, size = np.random.default_rng(0), len(logic)
         self._variables = [node for node in range(1, size) if not logic.inputs[node]]
         given = {node: int.from_bytes(rng.bytes(ROWS // 8)) for node in self._variables}
-        # The rows fill half of the simulation, and random bits the rest.
         rows, half = rows[rng.integers(len(rows), size=ROWS)], (1 << ROWS // 2) - 1
         for word, values in zip(inputs, rows.T, strict=True):
             for place, bit in enumerate(word):
@@ -55,6 +58,44 @@ class Witnesses:
         self.simulation = Simulation(logic, given)
         # Nodes of the reference that have no twin in the hardware.
         self.suspects: list[int] = []
+
+    def undecided(self, name: str) -> str:
+        everything = range(len(self._logic))
+        return f"{name} was not shown to be right." + self._blame(
+            self.simulation, everything, EVERY_ROW
+        )
+
+    def try_simulated(self) -> None:
+        pass
+
+    def try_one(self, on: Collection[int]) -> None:
+        pass
+
+    def try_entries(self, simulation: Simulation, wrong: int, nodes: Sequence[int]) -> None:
+        pass
+
+    def _blame(self, simulation: Simulation, nodes: Sequence[int], rows: int) -> str:
+        """A table that has no twin, beside one on the same nodes that differs on these rows."""
+        logic = self._logic
+        by_inputs = {logic.inputs[node]: node for node in self.suspects}
+        for node in nodes:
+            if (twin := by_inputs.get(logic.inputs[node])) and node in self._names:
+                unlike = (logic.tables[node] ^ logic.tables[twin]).bit_count()
+                inverted = 2 * unlike > 1 << len(logic.inputs[node])
+                if (simulation[2 * node] ^ simulation[2 * twin + inverted]) & rows:
+                    return f" The LUT {self._names[node]} differs from its table in the model."
+        return ""
+
+
+class RowWitnesses(Witnesses):
+    """Each method that tries rows raises a DifferenceError if one shows a fault."""
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self._circuit)
+
+    def undecided(self, name: str) -> str:
+        return f"{name} was not shown to be right, nor a row found on which it is wrong"
 
     def try_simulated(self) -> None:
         self._compare(self.simulation)
@@ -92,7 +133,7 @@ class Witnesses:
         answers = np.c_[self._evaluator.answers(sums)].T
         right = dict(zip(circuit.sums, sums.T, strict=True))
         right |= zip((output.node for output in circuit.outputs), answers, strict=True)
-        for name, node, word in self._signals:
+        for name, node, word in self.signals:
             given = values(word, signed=circuit.ranges[node][0] < 0)
             if len(wrong := np.flatnonzero(given != right[node])):
                 row = int(wrong[0])
@@ -104,12 +145,4 @@ class Witnesses:
         cone = logic.cone(bit >> 1 for bit in word)
         if not own.issuperset(set(cone).intersection(self._variables)):
             return " It depends on more than this row: on another clock's, or on an unknown value."
-        # A table that has no twin, beside one on the same nodes that differs in a few entries.
-        by_inputs = {logic.inputs[node]: node for node in self.suspects}
-        for node in cone:
-            if (twin := by_inputs.get(logic.inputs[node])) and node in self._names:
-                unlike = (logic.tables[node] ^ logic.tables[twin]).bit_count()
-                inverted = 2 * unlike > 1 << len(logic.inputs[node])
-                if (simulation[2 * node] ^ simulation[2 * twin + inverted]) >> row & 1:
-                    return f" The LUT {self._names[node]} differs from its table in the model."
-        return ""
+        return self._blame(simulation, cone, 1 << row)

@@ -6,9 +6,6 @@ from fanin.targets.cells import CellTypes
 from fanin.targets.family import Built, CarryChain, Family, FpgaPart, Nextpnr, Position, Primitives
 from fanin.targets.wiring import HIGH, LOW, Bus, Constant, Instance, Signal, Word, one_each, padded
 
-# With C and D high, a half's top four entries propagate, and its lowest four generate.
-_ADD = [Constant(0x600A, 16)]
-
 
 def _lut(address: Word, tables: Sequence[Word]) -> Built:
     y, contents = Bus("found", 1).bits, {"INIT": padded(tables[0], 16)}
@@ -21,17 +18,19 @@ def _logic_cells(positions: int, carry_out: bool) -> int:
 
 
 def _chain(carry: Signal, positions: Sequence[Position], carry_out: bool) -> Built:
-    halves = [place.pins for place in positions] + [[LOW, LOW]] * (len(positions) % 2)
+    halves = [*positions, *[Position([LOW, LOW], 0b0110, 0b1010)] * (len(positions) % 2)]
     sums, carries = Bus("s", len(halves)).bits, [carry, *Bus("co", len(halves) // 2).bits]
     cells = []
     for index in range(len(halves) // 2):
         inputs: dict[str, Word] = {"CIN": [carries[index]]}
         outputs: dict[str, Word] = {"COUT": [carries[index + 1]]}
         settings: dict[str, Word | str] = {}
-        for half, pins in enumerate(halves[2 * index : 2 * index + 2]):
+        for half, (pins, propagate, generate) in enumerate(halves[2 * index : 2 * index + 2]):
             inputs |= one_each([f"{pin}{half}" for pin in "ABCD"], [*pins, HIGH, HIGH])
             outputs[f"S{half}"] = [sums[2 * index + half]]
-            settings |= {f"INIT{half}": _ADD, f"INJECT1_{half}": "NO"}
+            # With C and D high, the top four entries propagate, and the lowest four generate.
+            entries = [Constant(propagate << 12 | generate, 16)]
+            settings |= {f"INIT{half}": entries, f"INJECT1_{half}": "NO"}
         cells.append(Instance("CCU2C", f"carry{index}", inputs, outputs, settings))
     return cells, [*sums, carries[-1]][: len(positions) + carry_out]
 

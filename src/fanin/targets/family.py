@@ -33,6 +33,8 @@ class CarryChain:
     build: Callable[[Signal, Sequence[Position], bool], Built]
     # The groups of bits that its LUTs can count on the way in, besides adding two words.
     groups: tuple[Group, ...] = ()
+    # Whether it can invert a bit on the way in.
+    inverts: bool = True
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ class Primitives:
     lut: Callable[[Word, Sequence[Word]], Built]
     # Two tables share a LUT if together they read at most so many nets.
     pair_pins: int = 0
+    # The cells for a clock, an enable and a bit, and so many steps of delay within one LUT.
+    shift: Callable[[Signal, Signal, Signal, int], Built] | None = None
+    longest_shift: int = 1
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,9 @@ class Family:
     vivado_part: str = "xc7a100tcsg324-1"
     # Whether a flip-flop takes a logic cell, unless it is the only reader of a LUT.
     flip_flops_take_cells: bool = False
+    # How many a part has for each LUT; and whether one is reset only while it is enabled.
+    flip_flops_a_lut: float = 1
+    reset_needs_enable: bool = False
     # The logic cells that the packer adds to drive 0 and 1.
     constant_cells: int = 0
     block_ram: bool = False
@@ -93,6 +101,10 @@ class Family:
     @property
     def pair_pins(self) -> int:
         return self.primitives.pair_pins if self.primitives else 0
+
+    @property
+    def longest_shift(self) -> int:
+        return self.primitives.longest_shift if self.primitives else 1
 
     def with_pads(self) -> "Family":
         return replace(self, synthesis=self.synthesis.replace(" -noiopads", ""))

@@ -5,7 +5,18 @@ from collections.abc import Sequence
 
 from fanin.targets.cells import CellTypes, YosysModule, wiring
 from fanin.targets.family import Built, CarryChain, Family, FpgaPart, Nextpnr, Position, Primitives
-from fanin.targets.wiring import LOW, Bus, Constant, Instance, Signal, Word, one_each, padded
+from fanin.targets.wiring import (
+    HIDDEN_LOW,
+    HIGH,
+    LOW,
+    Bus,
+    Constant,
+    Instance,
+    Signal,
+    Word,
+    one_each,
+    padded,
+)
 
 _PINS = ("I0", "I1", "I2", "I3")
 _PARITY = [Constant(0x6996, 16)]
@@ -31,7 +42,11 @@ def _chain(carry: Signal, positions: Sequence[Position], carry_out: bool) -> Bui
     operands = [place.pins for place in positions] + [[LOW, LOW]] * carry_out
     sums, carries = Bus("s", len(operands)).bits, Bus("co", len(operands)).bits
     # nextpnr would add this first carry itself, but then it may pair the next with the wrong LUT.
-    into = [(carry, carry, LOW), *((a, b, c) for (a, b), c in zip(operands, carries, strict=True))]
+    # With one net on both its inputs, the router could loop for ever.
+    into = [
+        (carry, HIDDEN_LOW, HIGH),
+        *((a, b, c) for (a, b), c in zip(operands, carries, strict=True)),
+    ]
     cells = []
     for place, co in enumerate(carries):
         inputs = one_each(("I0", "I1", "CI"), into[place])
@@ -60,7 +75,7 @@ ICE40 = Family(
         hidden_sites=_bare_carries,
     ),
     primitives=Primitives("YOSYS", _lut),
-    chain=CarryChain(_logic_cells, _chain),
+    chain=CarryChain(_logic_cells, _chain, inverts=False),
     nextpnr=Nextpnr(
         "nextpnr-ice40",
         "ICESTORM_LC",
@@ -71,5 +86,6 @@ ICE40 = Family(
         },
     ),
     flip_flops_take_cells=True,
+    reset_needs_enable=True,
     constant_cells=2,
 )

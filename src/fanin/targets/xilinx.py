@@ -38,6 +38,12 @@ def _lut6_2(name: str, address: Word, low: Word, high: Word, o5: Signal, o6: Sig
     return Instance("LUT6_2", name, pins, {"O5": [o5], "O6": [o6]}, contents)
 
 
+def _shift(clock: Signal, enable: Signal, data: Signal, length: int) -> Built:
+    q, pins = Bus("found", 1).bits, one_each(("CLK", "CE", "D"), [clock, enable, data])
+    address = [Constant(length - 1 >> place & 1) for place in range(5)]
+    return [Instance("SRLC32E", "lut", pins | {"A": address}, {"Q": q})], q
+
+
 def _sites(positions: int, carry_out: bool) -> int:
     """The carry comes in on a bypass pin, and leaves by the top position's CO."""
     return positions
@@ -105,10 +111,11 @@ def _family(name: str, title: str, height: int, vivado_part: str) -> Family:
             block_rams="RAMB(18|36)E[12]",
             hidden_sites=_hidden_sites,
         ),
-        primitives=Primitives("SYNTHESIS", _lut, pair_pins=5),
+        primitives=Primitives("SYNTHESIS", _lut, pair_pins=5, shift=_shift, longest_shift=32),
         # A LUT on the chain reads one bit of the plain word, which leaves five pins for a group.
         chain=CarryChain(_sites, partial(_chain, height), groups=((3,), (5,), (3, 2))),
         vivado_part=vivado_part,
+        flip_flops_a_lut=2,
     )
 
 

@@ -38,8 +38,8 @@ def run_yosys(
     sources = safely_named(rtl)
     script = [
         f"read_verilog {' '.join(sources)}",
-        # The testbench and the proof read the sums by name.
-        f"setattr -set keep 1 {top}/w:sum*",
+        # The testbench and the proof read the sums, and a stream's registers, by name.
+        f"setattr -set keep 1 {top}/w:sum* {top}/w:state*",
         f"{family.synthesis} -top {top}",
         # Only to count across modules: mapping is over by now.
         "setattr -mod -unset keep_hierarchy",

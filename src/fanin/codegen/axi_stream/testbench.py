@@ -8,6 +8,7 @@ from fanin.circuit.graph import Circuit
 from fanin.codegen.axi_stream.wrapper import AxiStream
 from fanin.codegen.text import render
 from fanin.codegen.verilog.testbench import Testbench, to_hex
+from fanin.codegen.verilog.timetable import completed
 
 # The core has its own testbench, so a few rows are enough here.
 _MOST_ROWS = 200
@@ -22,6 +23,8 @@ def make_stream_bench(stream: AxiStream, circuit: Circuit, words: Array) -> Test
     In between come enough one-beat frames to fill the queue while the sink holds back.
     """
     rng = np.random.default_rng(0)
+    if circuit.framing:
+        return _bench_of_samples(stream, circuit, words, rng)
     row_work = stream.beats * circuit.input_width + 50 * len(circuit.nodes)
     rows = min(_MOST_ROWS, max(2, _WORK // row_work))
     # For each answer: the beats sent for it, and whether the last of them has TLAST.
@@ -33,24 +36,62 @@ def make_stream_bench(stream: AxiStream, circuit: Circuit, words: Array) -> Test
         plan.append((stream.beats, bool(rng.random() < 0.3)))
     lengths, last = np.array(plan).T
     words = words[rng.integers(len(words), size=len(plan))]
-    bench = render(
-        "stream_testbench.v.j2",
-        __package__,
-        stream=stream,
-        beats=int(lengths.sum()),
-        rows=len(plan),
-        steady_rows=len(steady),
-        pauses=_PAUSES,
+    beats = _beats(stream, circuit, words, lengths, last)
+    answers = _answers(stream, circuit, words, lengths < stream.beats, last)
+    return _bench(stream, beats, answers, (len(steady), len(steady) * stream.beats), rng)
+
+
+def _bench_of_samples(
+    stream: AxiStream, circuit: Circuit, words: Array, rng: np.random.Generator
+) -> Testbench:
+    """One frame goes at full rate. Then one breaks off, and enough follow to stop the input."""
+    assert circuit.framing
+    shape, size, hop = circuit.framing.shape, circuit.framing.samples, circuit.framing.hop
+    count = 4 + (
+        0 if hop and hop * stream.depth < size else stream.depth * ((hop or 0) // size + 1)
     )
+    frames = words[rng.integers(len(words), size=min(count, 5) if not hop else count)].reshape(
+        -1, size, len(circuit.inputs)
+    )
+    data = np.vstack([frames[0], frames[1, : size // 2], *frames[1:]])
+    place = np.r_[0:size, 0 : size // 2, 0 : (len(frames) - 1) * size]
+    place = place if hop else place % size
+    first, last, always = place == 0, place % shape[-1] == shape[-1] - 1, np.ones(len(data), bool)
+    rows, _ = completed(circuit.framing, data, always, first, ~always)
+    crooked = np.zeros(len(rows), bool)
+    if len(shape) > 1:
+        last[size + size // 2 + 1] = crooked[1] = True
+    elif not hop:
+        # TLAST alone marks a frame too.
+        first[-size] = False
+    padding = np.full(len(data), -1)
+    widths = [*(word.width for word in circuit.inputs), stream.in_width - circuit.input_width, 1, 1]
+    beats = to_hex(np.column_stack([data, padding, last, first]), widths)
+    answers = _answers(stream, circuit, rows, crooked, np.ones(len(rows), bool))
+    return _bench(stream, beats, answers, (1, size), rng)
+
+
+def _bench(
+    stream: AxiStream,
+    beats: bytes,
+    answers: bytes,
+    steady: tuple[int, int],
+    rng: np.random.Generator,
+) -> Testbench:
+    """`steady` has the answers and the beats that go without stalls."""
+    counts = {"beats": beats.count(b"\n"), "rows": answers.count(b"\n"), "pauses": _PAUSES}
+    counts |= zip(("steady_rows", "steady_beats"), steady, strict=True)
     # Each side is in turn the slower one.
     chances = np.repeat([[0.1, 0.7], [0.4, 0.4], [0.6, 0.1], [0.1, 0.1]], _PAUSES // 4, axis=0)
     files = {
-        "testbench.v": bench.encode(),
-        "beats.hex": _beats(stream, circuit, words, lengths, last),
-        "answers.hex": _answers(stream, circuit, words, lengths < stream.beats, last),
+        "testbench.v": render(
+            "stream_testbench.v.j2", __package__, stream=stream, **counts
+        ).encode(),
+        "beats.hex": beats,
+        "answers.hex": answers,
         "pauses.hex": to_hex(rng.random(chances.shape) < chances, [1, 1]),
     }
-    return Testbench(files, len(plan))
+    return Testbench(files, counts["rows"])
 
 
 def _beats(stream: AxiStream, circuit: Circuit, words: Array, lengths: Array, last: Array) -> bytes:

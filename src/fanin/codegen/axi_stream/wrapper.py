@@ -1,8 +1,9 @@
 """An AXI4-Stream wrapper around a core: its shape, its ports and its Verilog."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from fanin._util.errors import FaninError
 from fanin.codegen.interface import Interface, Pin, check_beat_width
 from fanin.codegen.text import render
 
@@ -14,6 +15,7 @@ class AxiStream:
     core: Interface
     # None puts a whole row in one beat.
     beat_width: int | None = None
+    template = "stream.v.j2"
 
     def __post_init__(self) -> None:
         check_beat_width(self.beat_width)
@@ -92,6 +94,43 @@ class AxiStream:
     def verilog(self) -> dict[str, str]:
         """File name to text, without the core's own files."""
         return {
-            f"{self.top}.v": render("stream.v.j2", __package__, stream=self, core=self.core),
+            f"{self.top}.v": render(self.template, __package__, stream=self, core=self.core),
             f"{self.top}_queue.v": render("stream_queue.v.j2", __package__, top=self.top),
         }
+
+
+class SampleStream(AxiStream):
+    """For a core that takes a stream: a sample a beat, with the start of a frame on TUSER."""
+
+    template = "samples.v.j2"
+
+    @property
+    def depth(self) -> int:
+        assert self.core.framing
+        return 2 + -(-self.latency // (self.core.framing.hop or self.core.framing.samples))
+
+    @property
+    def pins(self) -> list[Pin]:
+        assert self.core.framing
+        item, last = self.core.item, "The last sample of a frame; tie it low with TUSER"
+        if self.core.framing.hop or item == "pixel":
+            last = "The last pixel of a line" if item == "pixel" else "Not used"
+        meanings = {
+            "aresetn": f"Synchronous, active low; drops all {item}s and answers",
+            "s_axis_tdata": f"One {item}",
+            "s_axis_tlast": last,
+            "m_axis_tlast": "Always high: each answer is a packet",
+            "m_axis_tuser": "Error: a line had the wrong length"
+            if item == "pixel"
+            else "Always low",
+        }
+        pins = [replace(pin, meaning=meanings.get(pin.name, pin.meaning)) for pin in super().pins]
+        return [*pins[:6], Pin("s_axis_tuser", "in", 1, f"The first {item} of a frame"), *pins[6:]]
+
+
+def axi_stream(core: Interface, beat_width: int | None) -> AxiStream:
+    if core.framing and (beat_width or core.in_width) < core.in_width:
+        raise FaninError(
+            f"A beat holds a whole {core.item}, of {core.in_width} bits. Give a wider stream."
+        )
+    return (SampleStream if core.framing else AxiStream)(core, beat_width)

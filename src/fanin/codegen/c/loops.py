@@ -6,8 +6,11 @@ from itertools import accumulate
 
 from fanin.circuit import graph
 from fanin.circuit.program import OFF, NodeBatch
-from fanin.circuit.steps import lookup_offsets
+from fanin.circuit.registers import NONE
+from fanin.circuit.steps import lookup_offsets, wiring
 from fanin.data.fields import width_for
+
+_PINS = ("source", "when", "clear")
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,17 @@ class Loop:
 
 def loop_for(batch: NodeBatch, ranges: Sequence[graph.Range]) -> Loop:
     arrays: dict[str, Sequence[int]] = {"source": [s for each in batch.sources for s in each]}
-    arrays |= _constants(batch, ranges)
+    arrays = (
+        _constants(batch, ranges)
+        if isinstance(batch.nodes[0], graph.Register)
+        else arrays | _constants(batch, ranges)
+    )
+    # No register of the batch may have this pin.
+    arrays = {key: own for key, own in arrays.items() if key not in _PINS or set(own) != {NONE}}
     operands = [end for node in batch.nodes for s in graph.sources_of(node) for end in ranges[s]]
-    operands += [n for key in ("threshold", "weight", "offset") for n in arrays.get(key, ())]
+    operands += [
+        n for key in ("threshold", "weight", "offset", "last") for n in arrays.get(key, ())
+    ]
     most = max(graph.reach(node, ranges) for node in batch.nodes)
     kind = type(batch.nodes[0]).__name__
     return Loop(batch, kind, arrays, integer_type([-1 - most, most, *operands]))
@@ -33,8 +44,18 @@ def loop_for(batch: NodeBatch, ranges: Sequence[graph.Range]) -> Loop:
 def _constants(batch: NodeBatch, ranges: Sequence[graph.Range]) -> dict[str, Sequence[int]]:
     nodes, starts = batch.nodes, [0, *accumulate(map(len, batch.sources))]
     match nodes[0]:
-        case graph.Input():
+        case graph.Input() | graph.Magnitude():
             return {}
+        case graph.Delay():
+            return _delay_lines(batch)
+        case graph.Count():
+            return _wired(batch) | {"last": [n.period - 1 for n in nodes]}
+        case graph.Peak():
+            return _wired(batch)
+        case graph.Total():
+            lows, highs = zip(*(graph.range_of(node, ranges) for node in nodes), strict=True)
+            starts = [node.start for node in nodes]
+            return _wired(batch) | {"start": starts, "low": lows, "high": highs}
         case graph.Bit():
             return {"index": [node.index for node in nodes]}
         case graph.AtLeast():
@@ -50,8 +71,8 @@ def _constants(batch: NodeBatch, ranges: Sequence[graph.Range]) -> dict[str, Seq
         case graph.Table():
             pins = max(1, *map(len, batch.sources))
             entries = (node.entries.to_bytes(bytes_for(1 << pins), "little") for node in nodes)
-            wiring = [pin for each in batch.sources for pin in [*each, *[OFF] * pins][:pins]]
-            return {"source": wiring, "entries": b"".join(entries)}
+            wires = [pin for each in batch.sources for pin in [*each, *[OFF] * pins][:pins]]
+            return {"source": wires, "entries": b"".join(entries)}
         case graph.Sum() | graph.Dot():
             weights = [weight for node in nodes for weight in node.weights]
             arrays = {"start": starts, "bias": [node.bias for node in nodes]}
@@ -69,6 +90,29 @@ def _constants(batch: NodeBatch, ranges: Sequence[graph.Range]) -> dict[str, Seq
         case graph.Argmax():
             return {"start": starts}
     raise TypeError(nodes[0])
+
+
+def _wired(batch: NodeBatch) -> dict[str, Sequence[int]]:
+    pins = zip(*map(wiring, batch.nodes, batch.sources), strict=True)
+    return dict(zip(_PINS, pins, strict=True))
+
+
+def _delay_lines(batch: NodeBatch) -> dict[str, Sequence[int]]:
+    """The delays of one source share a ring, which lies at `ring` among all of the batch's."""
+    pins, steps = (
+        list(map(wiring, batch.nodes, batch.sources)),
+        [node.steps for node in batch.nodes],
+    )
+    lengths: dict[tuple[int, int, int], int] = {}
+    for line, own in zip(pins, steps, strict=True):
+        lengths[line] = max(lengths.get(line, 0), own)
+    numbers = {line: number for number, line in enumerate(lengths)}
+    taps = {"line": [numbers[line] for line in pins], "steps": steps}
+    return {
+        **dict(zip(_PINS, zip(*lengths, strict=True), strict=True)),
+        **taps,
+        "ring": [0, *accumulate(lengths.values())],
+    }
 
 
 def bytes_for(bits: int) -> int:

@@ -10,8 +10,7 @@ from fanin.circuit.evaluate import Evaluator
 from fanin.circuit.graph import Circuit
 from fanin.codegen.interface import Interface
 from fanin.codegen.text import render
-
-_GAP_CHANCE = 0.05
+from fanin.codegen.verilog.timetable import timetable
 
 
 @dataclass(frozen=True)
@@ -22,14 +21,13 @@ class Testbench:
 
 
 def make_testbench(circuit: Circuit, design: Interface, words: Array) -> Testbench:
-    row, valid, reset = _timetable(len(words), design.latency)
-    evaluator = Evaluator(circuit)
-    sums = evaluator.sums(words)
+    plan, evaluator = timetable(circuit, words, design.latency), Evaluator(circuit)
+    sums = evaluator.sums(plan.rows)
     # Where the sums are an output, that is what counts.
     sums_stage = design.latency if design.score_count else design.sums_stage
-    answered, summed = _arrivals(valid, reset, design.latency), _arrivals(valid, reset, sums_stage)
-    answers = np.c_[evaluator.answers(sums)][np.roll(row, design.latency)] * answered[:, None]
-    due_sums = sums[np.roll(row, sums_stage)] * summed[:, None]
+    (answered, row), (summed, summed_row) = plan.arrivals(design.latency), plan.arrivals(sums_stage)
+    answers = np.c_[evaluator.answers(sums)][row] * answered[:, None]
+    due_sums = sums[summed_row] * summed[:, None]
     input_widths = [word.width for word in circuit.inputs]
     width, units = design.score_width, len(circuit.sums)
     bench = render(
@@ -43,42 +41,18 @@ def make_testbench(circuit: Circuit, design: Interface, words: Array) -> Testben
         units=units,
         sum_width=width,
         scores=design.score_count,
+        controls=design.controls[1:],
         sum_names=["out_scores"] if design.score_count else [f"dut.sum{u}" for u in range(units)],
     )
-    stimulus = np.column_stack([words[row], valid, reset])
+    controls = [plan.first] * bool(design.framing) + [plan.valid, plan.reset]
+    stimulus = np.column_stack([plan.data, *controls])
     expected = np.column_stack([due_sums, summed, answers, answered])
     files = {
         "testbench.v": bench.encode(),
-        "stimulus.hex": to_hex(stimulus, [*input_widths, 1, 1]),
+        "stimulus.hex": to_hex(stimulus, input_widths + [1] * len(controls)),
         "expected.hex": to_hex(expected, [*[width] * units, 1, *circuit.output_widths, 1]),
     }
     return Testbench(files, int(answered.sum()))
-
-
-def _timetable(rows: int, latency: int) -> tuple[Array, Array, Array]:
-    """For each clock: the row on in_data, in_valid, and rst.
-
-    Rows come with random gaps. Half-way, the pipeline is filled and then reset for one clock.
-    """
-    rng = np.random.default_rng(0)
-    clocks = [(0, False, True)]
-    for row in range(rows):
-        while rng.random() < _GAP_CHANCE:
-            clocks.append((int(rng.integers(rows)), False, False))
-        clocks.append((row, True, False))
-        if row == rows // 2:
-            clocks += [(int(spare), True, False) for spare in rng.integers(rows, size=latency)]
-            clocks.append((row, True, True))
-    clocks += [(0, False, False)] * (latency + 1)
-    table = np.array(clocks)
-    return table[:, 0], table[:, 1].astype(bool), table[:, 2].astype(bool)
-
-
-def _arrivals(valid: Array, reset: Array, stage: int) -> Array:
-    """For each clock, whether a row is in `stage`."""
-    for _ in range(stage):
-        valid = np.concatenate([[False], (valid & ~reset)[:-1]])
-    return valid
 
 
 def _bit_layout(widths: Sequence[int]) -> tuple[Array, Array]:
@@ -100,7 +74,7 @@ def to_hex(words: Array, widths: Sequence[int]) -> bytes:
 
 
 def from_hex(text: bytes, circuit: Circuit) -> Array:
-    """The words of rows that `to_hex` packed."""
+    """The words of rows that `to_hex` packed. Those of a stream have a line for each sample."""
     rows = np.zeros((len(text.split()), len(circuit.inputs)), np.int64)
     for words, line in zip(rows, text.split(), strict=True):
         packed = int(line, 16)
@@ -108,4 +82,4 @@ def from_hex(text: bytes, circuit: Circuit) -> Array:
             value = packed & (1 << word.width) - 1
             words[index] = value - (word.signed * (value >> word.width - 1) << word.width)
             packed >>= word.width
-    return rows
+    return rows.reshape(-1, circuit.row_words)

@@ -19,10 +19,9 @@ def write_verilog(
 ) -> dict[str, str]:
     """File name to text. `description` becomes the comment that heads the top module."""
     files = {f"{module.name}.v": _module(module) for module in modules(pipeline, core, description)}
-    luts, adders = library(pipeline.netlist.cells, pipeline.family)
-    if luts or adders:
+    if any(kinds := library(pipeline.netlist.cells, pipeline.family)):
         values = {"top": core.top, "macro": f"{core.top}_primitives", "family": pipeline.family}
-        files[f"{core.top}_cells.v"] = _render("cells.v.j2", luts=luts, adders=adders, **values)
+        files[f"{core.top}_cells.v"] = _render("cells.v.j2", **kinds._asdict(), **values)
     return files
 
 
@@ -34,7 +33,9 @@ def _module(module: Module) -> str:
     steps = [step for section in module.sections.values() for step in section.assignments]
     own = {wire for section in module.sections.values() for wire in section.wires}
     regs = {step.target.name for step in steps if _is_process(step, own)}
-    return _render("module.v.j2", module=module, regs=regs, kept=module.registers)
+    return _render(
+        "module.v.j2", module=module, regs=regs, kept=module.registers, zeros=module.zeros
+    )
 
 
 def _is_process(step: Assignment, own: set[Bus]) -> bool:

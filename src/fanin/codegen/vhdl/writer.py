@@ -17,14 +17,16 @@ from fanin.targets.wiring import Constant, Instance, Signal, Word
 def write_vhdl(pipeline: Pipeline, core: Interface, description: Sequence[str]) -> dict[str, str]:
     """One file, in which each entity comes before its first use."""
     top, *parts = modules(pipeline, core, description)
-    luts, adders = library(pipeline.netlist.cells, pipeline.family)
+    luts, adders, shifts = library(pipeline.netlist.cells, pipeline.family)
     # VHDL cannot tell one synthesiser from another, so only cells that all of them know will do.
     primitives = pipeline.family.primitives
     vendor = primitives is not None and primitives.macro == "SYNTHESIS"
     bodies = [lut.vendor for lut in luts] + [adder.vendor for adder in adders]
+    bodies += [shift.vendor for shift in shifts]
     used = (cell for body in bodies if body for cell in body.instances)
     scalars = {module.name: {p.name for p in module.ports if p.scalar} for module in parts}
     scalars |= {f"{core.top}_{adder.name}": {"carry"} for adder in adders}
+    scalars |= {f"{core.top}_{shift.name}": {"clk", "enable", "d"} for shift in shifts}
     text = render(
         "design.vhd.j2",
         __package__,
@@ -32,6 +34,7 @@ def write_vhdl(pipeline: Pipeline, core: Interface, description: Sequence[str]) 
         parts=parts,
         luts=luts,
         adders=adders,
+        shifts=shifts,
         vendor=vendor,
         components={cell.module: cell for cell in used if vendor},
         scalars=scalars,

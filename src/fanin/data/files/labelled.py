@@ -43,14 +43,10 @@ def read_labelled(
     files = [file for path in paths for file in _files_in(path)]
     if len({file.resolve() for file in files}) < len(files):
         raise FaninError(f"A file comes twice among {listing(files, 4)}. Give each once.")
-    parts = [read_file(path, hints) for path in files]
-    for part in parts:
-        if not len(part.table):
-            raise FaninError(f"{part.table.source} has no rows of data. Add rows below the header.")
-    file = _joined(parts)
+    file = read_joined(files, hints)
     table = file.table
-    if by_file or (len(parts) > 1 and label is None and _lacks_labels(file)):
-        codes = np.repeat(np.arange(len(parts)), [len(part.table) for part in parts])
+    if by_file or (len(files) > 1 and label is None and _lacks_labels(file)):
+        codes = np.zeros(len(table), int) if table.files is None else table.files.codes
         labels = Dataset((label or "file",), [Text.of(_class_names(files), codes)], table.source)
         return Labelled(table, labels, None, file, by_file=True)
     if len(files) > len(paths):
@@ -69,10 +65,21 @@ def read_labelled(
     return Labelled(table.select(others), table.select([index]), index, file)
 
 
+def read_joined(files: Sequence[Path], hints: Hints) -> DataFile:
+    parts = [read_file(path, hints) for path in files]
+    for part in parts:
+        if not len(part.table):
+            raise FaninError(f"{part.table.source} has no rows of data. Add rows below the header.")
+    return _joined(parts)
+
+
 def _files_in(path: Path) -> list[Path]:
     files = sorted(filter(Path.is_file, path.glob("[!.]*"))) if path.is_dir() else [path]
     if not files:
-        raise FaninError(f"{path} holds no files. Put one there for each class.")
+        raise FaninError(
+            f"{path} holds no files. Put one there for each class. For subfolders of sounds or "
+            "pictures, give --stream."
+        )
     return files
 
 
@@ -140,11 +147,11 @@ def _joined(parts: Sequence[DataFile]) -> DataFile:
         if 0 < tables.count(None) < len(tables):
             sources = listing((part.table.source for part in parts), 4)
             raise FaninError(f"Only some of {sources} have {name}. Give all of them the same.")
-        return None if tables[0] is None else _stacked(tables)
+        return None if tables[0] is None else stacked(tables)
 
     return replace(
         parts[0],
-        table=_stacked([part.table for part in parts]),
+        table=stacked([part.table for part in parts]),
         labels=beside("labels"),
         groups=beside("groups"),
         units=tuple(dict.fromkeys(unit for part in parts for unit in part.units)),
@@ -152,7 +159,9 @@ def _joined(parts: Sequence[DataFile]) -> DataFile:
     )
 
 
-def _stacked(tables: Sequence[Dataset]) -> Dataset:
+def stacked(tables: Sequence[Dataset]) -> Dataset:
+    if len(tables) == 1:
+        return tables[0]
     first, marks = tables[0], {table.decimal_mark for table in tables} - {None}
     for table in tables:
         shapes = [(len(t.names), t.has_header, t.image_shape) for t in (first, table)]

@@ -22,7 +22,8 @@ def read_file(path: Path, hints: Hints) -> DataFile:
     content, suffix = open_file(path)
     with content:
         if suffix == ".npz":
-            return _read_npz(content, path)
+            x, labels, groups = _read_npz(content, path)
+            return DataFile(Dataset.from_array(x, str(path)), labels, groups)
         if suffix in (".parquet", ".pq"):
             return DataFile(_read_parquet(content, path))
         if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
@@ -34,7 +35,14 @@ def read_file(path: Path, hints: Hints) -> DataFile:
     return (read_arff if suffix == ".arff" else read_delimited)(text, str(path), hints)
 
 
-def _read_npz(content: IO[bytes], path: Path) -> DataFile:
+def read_arrays(path: Path) -> tuple[Array, Dataset | None, Dataset | None]:
+    """An .npz file's inputs as they are, and its labels and groups."""
+    content, _ = open_file(path)
+    with content:
+        return _read_npz(content, path)
+
+
+def _read_npz(content: IO[bytes], path: Path) -> tuple[Array, Dataset | None, Dataset | None]:
     try:
         check_members(path, zipfile.ZipFile(content))
         content.seek(0)
@@ -57,7 +65,7 @@ def _read_npz(content: IO[bytes], path: Path) -> DataFile:
             "or images as (rows, height, width) or (rows, height, width, channels)."
         )
     beside = {name: _one_column(array, name, len(x), path) for name, array in found.items()}
-    return DataFile(Dataset.from_array(x, str(path)), beside.get("y"), beside.get("group"))
+    return x, beside.get("y"), beside.get("group")
 
 
 def _one_column(array: Array, name: str, rows: int, path: Path) -> Dataset:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from fanin.codegen.interface import Pin
 from fanin.data.metrics import MATRIX_CLASSES, ClassScores
-from fanin.design.report import InputField, ModelReport, NamedPortsWrapper, StageArea
+from fanin.design.report import InputField, ModelReport, NamedPortsWrapper, PlaneRead, StageArea
 
 # With more fields than this, neighbours of one format share a row.
 _FIELDS_ONE_BY_ONE = 40
@@ -117,3 +117,10 @@ def named_instance(named_ports: NamedPortsWrapper, core_ports: Sequence[Pin]) ->
 
 def _connections(names: Sequence[str]) -> str:
     return ", ".join(f".{name}({name})" for name in names)
+
+
+def taps(plane: PlaneRead) -> str:
+    if plane.line:
+        ups, lefts = zip(*(divmod(ago, plane.line) for ago, _ in plane.taps), strict=True)
+        return f"{len(ups)} in {max(lefts) - min(lefts) + 1} x {max(ups) - min(ups) + 1}"
+    return ", ".join(str(ago) for ago, _ in plane.taps) + " (blocks)" * plane.in_blocks

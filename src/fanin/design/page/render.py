@@ -7,7 +7,12 @@ import jinja2
 
 from fanin.design.page import layout, pictures
 from fanin.design.report import ModelReport
-from fanin.design.summary import describe_conversion, describe_held_out, describe_period
+from fanin.design.summary import (
+    describe_conversion,
+    describe_frames,
+    describe_held_out,
+    describe_period,
+)
 from fanin.targets.families import family_named
 
 _LONGEST_NAME = 60
@@ -54,6 +59,7 @@ def _environment() -> jinja2.Environment:
     }
     environment.globals |= {"layout": layout, "pictures": pictures, "family_named": family_named}
     environment.globals["describe_conversion"] = describe_conversion
+    environment.globals["describe_frames"] = describe_frames
     environment.globals["describe_period"] = describe_period
     environment.globals["describe_held_out"] = describe_held_out
     return environment

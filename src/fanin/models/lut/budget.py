@@ -5,12 +5,21 @@ from collections.abc import Callable
 import numpy as np
 
 from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 from fanin.circuit.builder import CircuitBuilder
 from fanin.circuit.graph import ANSWER, Argmax, Input, Sum, Table
 from fanin.mapping.area import Room, votes_area
 from fanin.models.lut.network import TableNetwork, Tables
 from fanin.models.lut.objectives import Objective
 from fanin.targets.families import Family
+
+
+def check_budget(luts: int | None, least: int) -> None:
+    if luts is not None and luts < least:
+        raise FaninError(
+            f"A budget of {luts} LUTs is too small: the least that works here is {least}. "
+            f"Give {least} or more; useful designs are several times that size."
+        )
 
 
 def voting_area(network: TableNetwork, family: Family) -> int:

@@ -8,11 +8,12 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 
+from fanin._util.errors import FaninError
 from fanin._util.seeds import seed_from
 from fanin._util.workers import start_workers
 from fanin.data.input_rows import InputRows
 from fanin.data.labels import Label
-from fanin.models.arguments import Targets, training_data, warn, with_validation
+from fanin.models.arguments import Targets, training_data, training_frames, warn, with_validation
 from fanin.models.doubts import find_doubts
 from fanin.models.estimators import CircuitClassifier, CircuitEstimator, CircuitRegressor
 from fanin.models.lut.augmentation.user_teacher import adapt_teacher
@@ -25,6 +26,8 @@ from fanin.models.lut.options import TableOptions
 class _TableEstimator(CircuitEstimator):
     luts: int | None = None
     _: KW_ONLY
+    stream: str | None = None
+    hop: int | None = None
     family: str | None = None
     fan_in: int | None = None
     effort: str = "normal"
@@ -45,12 +48,20 @@ class _TableEstimator(CircuitEstimator):
         wishes |= {"seed": seed_from(self.random_state), "jobs": self.n_jobs, "fan_in": self.fan_in}
         wishes |= {"effort": self.effort, "augment": self.augment, "levels": self.levels}
         options = TableOptions(self.luts, self.family, **wishes)
-        with start_workers(options.jobs) as workers:
-            encode = partial(InputRows.words, workers=workers)
-            examples, names = training_data(X, targets, self.formats, groups, encode)
+        if self.stream is not None:
+            examples = training_frames(X, targets, self.formats, groups, self.stream, self.hop)
+            names: tuple[str, ...] = ()
+        elif self.hop is not None:
+            raise FaninError('A hop is for a stream. Give stream="signal" too, or leave it out.')
+        else:
+            with start_workers(options.jobs) as workers:
+                encode = partial(InputRows.words, workers=workers)
+                examples, names = training_data(X, targets, self.formats, groups, encode)
         if validation is not None:
             examples = with_validation(examples, validation)
         if self.teacher is not None:
+            if self.stream:
+                raise FaninError("A teacher labels rows, not streams. Leave it out.")
             teacher = adapt_teacher(self.teacher, X, examples.port, targets.task.classes or None)
             options = replace(options, teacher=teacher)
         fitted = fit(examples, options)
@@ -70,11 +81,14 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
     Parameters
     ----------
     luts : the most LUTs for the whole design. With None, it grows while that helps.
+    stream : "signal" or "image", for a design that takes one sample a clock. X is then
+        (frames, samples[, channels]) or (frames, height, width[, channels]).
+    hop : for a signal, run without frames, and answer every so many samples.
     family : "xc7" (the default), "xcup", "ecp5", "ice40" or "gowin".
     fan_in : in place of a family, the inputs of a table, for any other target.
     effort : "quick", "normal" or "thorough".
     formats : column name to its word, such as "s16.4", or to "category".
-    augment : whether to train on distorted copies of images too.
+    augment : whether to train on distorted copies of images or signals too.
     teacher : a fitted model or a callable, to label changed copies of the rows for training.
     levels, scores : the defaults of `write_design`. On the iCE40 they count towards the area.
     class_weight : None, "balanced", or a weight for each class.

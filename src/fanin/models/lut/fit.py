@@ -13,11 +13,12 @@ from fanin.data.rows import Rows
 from fanin.data.split import MANY_COPIES, split
 from fanin.design.fitted import Fitted
 from fanin.design.report import Training
-from fanin.models.lut.budget import least_area
+from fanin.models.lut.budget import check_budget, least_area
 from fanin.models.lut.candidates import list_candidates
 from fanin.models.lut.objectives import Objective, SumObjective, VoteObjective
 from fanin.models.lut.options import TableOptions
 from fanin.models.lut.schedule import Schedule
+from fanin.models.lut.streams.fit import fit_stream, least_stream_budget
 from fanin.models.lut.threshold import FalsePositiveLimit
 from fanin.models.lut.trainer import Problem
 from fanin.models.lut.validation import validate
@@ -28,6 +29,8 @@ _JUDGED_ROWS = 10_000
 
 def fit(examples: Examples, options: TableOptions) -> Fitted:
     """Train without some held-out rows, score on them, and then let them join for a few passes."""
+    if examples.stream:
+        return fit_stream(examples, examples.stream, options)
     _check_request(examples, options, _objective(examples, examples.rows))
     rng = np.random.default_rng(options.seed)
     limit = _false_positive_limit(examples, options)
@@ -79,6 +82,8 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
 
 def least_budget(examples: Examples, options: TableOptions) -> int:
     """The smallest budget that works. This refuses whatever `fit` would refuse."""
+    if examples.stream:
+        return least_stream_budget(examples, examples.stream, options)
     _false_positive_limit(examples, options)
     return _check_request(examples, options, _objective(examples, examples.rows))
 
@@ -98,11 +103,7 @@ def _objective(examples: Examples, rows: Rows) -> Objective:
 def _check_request(examples: Examples, options: TableOptions, objective: Objective) -> int:
     """Refuse what cannot be built, and return the least budget that works."""
     least = least_area(objective, options.room)
-    if options.luts is not None and options.luts < least:
-        raise FaninError(
-            f"A budget of {options.luts} LUTs is too small: the least that works here is {least}. "
-            f"Give {least} or more; useful designs are several times that size."
-        )
+    check_budget(options.luts, least)
     shape, port = examples.image_shape, examples.port
     if options.augment and (shape is None or len(shape) > 3 or len(port.formats) != port.columns):
         raise FaninError(

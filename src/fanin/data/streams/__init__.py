@@ -1,0 +1,1 @@
+"""Sounds, pictures and logs, as the frames of a stream."""

@@ -1,0 +1,204 @@
+"""A stream's examples from the user's files: arrays of frames, folders of recordings, or a log."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fanin._util import progress
+from fanin._util.arrays import Array
+from fanin._util.errors import FaninError, listing
+from fanin.data.dataset import Dataset
+from fanin.data.examples import Examples, Streaming
+from fanin.data.files.content import unpacked_name
+from fanin.data.files.labelled import stacked
+from fanin.data.files.read import read_arrays
+from fanin.data.input_rows import describe_saturation
+from fanin.data.port import Port
+from fanin.data.rows import Rows
+from fanin.data.schema import Hints
+from fanin.data.streams.folders import read_classes
+from fanin.data.streams.frame_rows import check_matches, describe_fitting
+from fanin.data.streams.recordings import Recordings, check_port, narrow_type
+from fanin.data.streams.windows import (
+    Windows,
+    check_frame,
+    in_pieces,
+    runs_of,
+    training_stride,
+    usual_length,
+)
+from fanin.data.task import Task
+from fanin.models.job import Job, Source, group_codes, read_job, read_targets, weighted_rows
+
+
+class _Labelled(NamedTuple):
+    recordings: Recordings
+    # A line for each recording.
+    labels: Dataset
+    groups: Dataset | None = None
+
+
+def read_stream_job(source: Source) -> Job:
+    if source.window is not None:
+        if source.stream != "signal":
+            raise FaninError("--window cuts signals into frames. For images, leave it out.")
+        check_frame((source.window,), source.hop)
+    if _is_log(source):
+        return _read_log(source)
+    with progress.step(f"Reading {source.data[0]}"):
+        return _read_clips(source)
+
+
+def _is_log(source: Source) -> bool:
+    path = source.data[0]
+    if path.is_dir():
+        return source.window is not None and not any(p.is_dir() for p in path.glob("[!.]*"))
+    if unpacked_name(path).suffix.lower() == ".npz":
+        # Frames are at least a window long, and a log has fewer channels than that.
+        shape: tuple[int, ...] = () if source.window is None else read_arrays(path)[0].shape
+        return len(shape) == 1 or (len(shape) == 2 and shape[1] < (source.window or 0))
+    if path.exists() and source.window is None:
+        raise FaninError(
+            f"{path} is one file. If it is a log with a sample on each line, give --window N. "
+            "Otherwise give an .npz file, or a folder with a subfolder for each class."
+        )
+    return True
+
+
+def _read_clips(source: Source) -> Job:
+    notices: list[str] = []
+    given, labels, groups = _read(source.data, source, Hints(source.dialect), notices)
+    if source.group is not None and groups is None:
+        raise FaninError(
+            "--group names a column of a log. In an .npz file, save the groups as 'group'."
+        )
+    reading = given.infer(source.formats, dict.fromkeys(source.ignore, "as asked"))
+    shape = given.picture or (source.window or usual_length(given.lengths),)
+    check_frame(shape, source.hop)
+    port, stream = reading.port, Streaming(shape, source.hop, given.rate)
+    stride = source.window and training_stride(int(given.lengths.sum()), source.window)
+    words, recording = _frames(given, port, stream, stride, Counter(), notices)
+    by_folder = source.data[0].is_dir()
+    task, target = read_targets(
+        labels.take(recording), words, source.task or ("classify" if by_folder else None), notices
+    )
+    # The windows of one recording stay together.
+    codes = np.arange(len(labels)) if groups is None else group_codes(groups)
+    grouped = groups is not None or len(words) > len(labels)
+    rows = weighted_rows(words, target, task, source.balance)
+    examples = Examples(
+        port,
+        rows,
+        task,
+        labels.names[0],
+        None,
+        codes[recording] if grouped else None,
+        stream=stream,
+    )
+
+    def read_later(paths: Sequence[Path], saturated: Counter[str]) -> Rows:
+        later, labels, _ = _read(paths, source, Hints(source.dialect, port.schema), notices)
+        check_matches(stream, later)
+        words, recording = _frames(later, port, stream, source.window, saturated, notices)
+        notices.extend(
+            [f"In {later.source}, {describe_saturation(saturated)}"] if saturated else []
+        )
+        return Rows(words, task.read(labels)[recording], np.ones(len(words)))
+
+    if source.validation:
+        held = read_later(source.validation, Counter())
+        examples = replace(examples, validation=task.for_validation(held, rows))
+    saturated = Counter[str]()
+    test = read_later(source.test, saturated) if source.test else None
+    return Job(examples, test, dict(saturated), reading, reading.notices + notices)
+
+
+def _read(paths: Sequence[Path], source: Source, hints: Hints, notices: list[str]) -> _Labelled:
+    kind = source.stream or ""
+    if all(path.is_dir() for path in paths):
+        return _Labelled(*read_classes(paths, kind, hints, notices))
+    files = list(map(read_arrays, paths))
+    frames, labels, groups = zip(*files, strict=True)
+    if None in labels:
+        raise FaninError(f"{paths[labels.index(None)]} has no labels. Save them beside 'x' as 'y'.")
+    if len({(x.shape[1:], group is None) for x, _, group in files}) > 1:
+        raise FaninError(f"{listing(paths, 4)} differ in their frames or groups. Save them alike.")
+    x = frames[0] if len(frames) == 1 else np.concatenate(frames)
+    recordings = Recordings.from_array(x, kind, f"'x' in {paths[0]}")
+    return _Labelled(recordings, stacked(labels), None if groups[0] is None else stacked(groups))
+
+
+def _frames(
+    given: Recordings,
+    port: Port,
+    stream: Streaming,
+    stride: int | None,
+    saturated: Counter[str],
+    notices: list[str],
+) -> tuple[Array, Array]:
+    """The words of each frame, and its recording."""
+    windows = Windows.of(given.lengths, stream.samples, stride)
+    notices += describe_fitting(given.lengths, windows, stride is None)
+    return windows.frames(given.words(port, saturated), given.rate is not None), windows.recording
+
+
+def _read_log(source: Source) -> Job:
+    """Its samples are read as rows. A window's label is that of its last sample."""
+    job = read_job(replace(source, balance=False))
+    examples, size = job.examples, source.window or 0
+    check_port(examples.port, str(source.data[0]))
+
+    def cut(
+        samples: Rows, breaks: Sequence[Array | None], name: Path, training: bool
+    ) -> tuple[Rows, Array]:
+        strata = (
+            np.maximum(samples.target, -1) + 1
+            if examples.task.classes
+            else np.zeros(len(samples), int)
+        )
+        lengths = runs_of(strata, *(column for column in breaks if column is not None))
+        if training and examples.groups is None:
+            lengths = in_pieces(lengths, strata[lengths.cumsum() - 1], size)
+        stride = training_stride(len(samples), size) if training else source.hop or size
+        windows = Windows.of(lengths, size, max(stride, 1 if training else size // 4))
+        whole = np.flatnonzero(~windows.are_short)
+        last = windows.first[whole] + size - 1
+        _check_covered(examples.task, samples.target[last], training, name, size)
+        if short := len(windows.first) - len(whole):
+            job.notices.append(
+                f"In {name}, {short:,} runs are shorter than the window, and are left out."
+            )
+        words = windows.frames(samples.words.astype(narrow_type(examples.port)), False, whole)
+        groups = (
+            windows.recording[whole]
+            if examples.groups is None or not training
+            else examples.groups[last]
+        )
+        return weighted_rows(
+            words, samples.target[last], examples.task, source.balance and training
+        ), groups
+
+    rows, groups = cut(examples.rows, (examples.groups, job.files), source.data[0], True)
+    held, test = examples.validation, job.test and cut(job.test, (), source.test[0], False)[0]
+    held = held and examples.task.for_validation(
+        cut(held, (), source.validation[0], False)[0], rows
+    )
+    stream = Streaming((size,), source.hop)
+    return replace(
+        job,
+        test=test,
+        examples=replace(examples, rows=rows, groups=groups, validation=held, stream=stream),
+    )
+
+
+def _check_covered(task: Task, target: Array, training: bool, name: Path, size: int) -> None:
+    lost = [label for index, label in enumerate(task.classes) if training and index not in target]
+    if lost or not len(target):
+        raise FaninError(
+            f"In {name}, no run{f' of {listing(lost)}' if lost else ''} is {size:,} samples long. "
+            "Give a shorter --window, or a log in which the lines are in the order of time."
+        )
