@@ -40,7 +40,8 @@ def _measure(data: Path, name: str, family: str) -> dict:
             run_fanin("build", train, "--test", test, *options, "-o", folder)
             row["scores"].insert(0, _report(folder)["test"]["accuracy"])
             row["luts"].insert(0, [_report(folder)["luts"], synthesise(folder, verify=False).luts])
-        for levels in LEVELS[name]:
+        # Gowin's nextpnr times no path through a design without registers.
+        for levels in (n for n in LEVELS[name] if n or family != "gowin"):
             run_fanin("export", folder, "--levels", levels, "-o", folder)
             result, report = synthesise(folder, route=True), _report(folder)
             planned = {"levels": levels, "latency": report["latency"], "planned": report["luts"]}

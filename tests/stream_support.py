@@ -57,6 +57,10 @@ def random_network(shape, hop=None, classes=3, family="xc7", channels=2, stride=
     return StreamNetwork(menu, tables, bias, 2.0 ** -rng.integers(2, 6), classes)
 
 
+def every_kind_of_stream_node():
+    return random_network((800,), channels=1, seed=1).circuit()
+
+
 @st.composite
 def network_plans(draw, families=("xc7",)):
     """The arguments of `random_network`."""
@@ -95,7 +99,7 @@ def run_plainly(circuit, samples, firsts, seed=0):
             values[index] = np.where(
                 values[node.source] < 0, -1 - values[node.source], values[node.source]
             )
-        elif isinstance(node, graph.Register):
+        elif isinstance(node, graph.Sequential):
             values[index] = np.array(list(_register(node, values, circuit.ranges[index], rng)))
         else:
             sources = sorted(set(graph.sources_of(node))) or [0]

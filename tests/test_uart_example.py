@@ -16,12 +16,13 @@ from fanin.codegen.verilog.testbench import to_hex
 EXAMPLE = Path(__file__).parent.parent / "examples/uart"
 
 
+@slow
 @pytest.mark.parametrize(
     ("board", "tools", "bitstream", "start"),
     [
         # The word that starts an iCE40 configuration, and the one that starts a Gowin's, as text.
         ("icebreaker", ["nextpnr-ice40", "icepack"], "board.bin", bytes.fromhex("7eaa997e")),
-        pytest.param("tangnano9k", ["gowin_pack"], "board.fs", f"{0xA5C3:b}".encode(), marks=slow),
+        ("tangnano9k", ["gowin_pack"], "board.fs", f"{0xA5C3:b}".encode()),
     ],
 )
 def test_from_a_csv_file_to_a_bitstream(tmp_path, board, tools, bitstream, start):

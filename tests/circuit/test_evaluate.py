@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from stream_support import every_kind_of_stream_node
 from support import KINDS, circuits, random_words, reference
 
 from fanin import FaninError
@@ -36,7 +37,8 @@ def test_evaluator_equals_the_reference(circuit, rows):
 
 
 def test_random_circuits_hold_every_kind_of_node():
-    assert {Input, *KINDS} == set(get_args(Node))
+    streams = {type(node) for node in every_kind_of_stream_node().nodes}
+    assert {Input, *KINDS, *streams} == set(get_args(Node))
 
 
 def test_several_outputs_survive_pickling():

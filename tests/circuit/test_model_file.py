@@ -84,6 +84,12 @@ def test_the_stored_names_of_every_node_are_pinned():
         {"kind": "Rescale", "source": 6, "shift": 1, "width": 1, "signed": true},
         {"kind": "Lookup", "source": 7, "values": [3, 4]},
         {"kind": "Unless", "source": 0, "flag": 1, "fill": 2},
+        {"kind": "Magnitude", "source": 0}, {"kind": "Start"},
+        {"kind": "Delay", "source": 0, "steps": 2, "when": 1, "clear": null},
+        {"kind": "Count", "period": 5, "when": null, "clear": 1},
+        {"kind": "Total", "source": 0, "width": 4, "signed": false, "start": 3, "when": 1,
+         "clear": 2},
+        {"kind": "Peak", "source": 0, "when": 1, "clear": 2},
         {"kind": "Argmax", "sources": [5, 6]}]"""
     nodes = from_json(np.frombuffer(text.encode(), np.uint8), tuple[Node, ...])
     assert {type(node) for node in nodes} == set(get_args(Node))

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import lint, need, refusal, run_ok
+from support import lint, need, refusal, run_ok, slow
 
 from fanin import FaninError, TableClassifier, verify
 from fanin.tools import programs
@@ -29,6 +29,7 @@ def test_a_sound_design_passes_and_lints(design, plants_csv):
     lint(design)
 
 
+@slow
 def test_verilator_passes_it_too_and_catches_a_fault(design, without_yosys):
     need("verilator", "make", "g++")
     assert "Verilator" in verify(design, simulator="verilator").simulator

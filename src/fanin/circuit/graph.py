@@ -112,7 +112,7 @@ class Start(Tagged, frozen=True, tag="Start"):
     """On at the first sample of a frame. It follows the inputs of a stream's circuit."""
 
 
-class Register(Tagged, frozen=True, kw_only=True):
+class Sequential(Tagged, frozen=True, kw_only=True):
     """A node with a memory. It takes a step on each sample, or on those where `when` is on.
 
     Where `clear` is on, it starts afresh instead. No answer may depend on what it held before.
@@ -122,20 +122,20 @@ class Register(Tagged, frozen=True, kw_only=True):
     clear: int | None = None
 
 
-class Delay(Register, frozen=True, tag="Delay"):
+class Delay(Sequential, frozen=True, tag="Delay"):
     """The source as it was `steps` steps before this sample. Clearing fills it with zeros."""
 
     source: int
     steps: int
 
 
-class Count(Register, frozen=True, tag="Count"):
+class Count(Sequential, frozen=True, tag="Count"):
     """The steps up to and with this sample, modulo `period`."""
 
     period: int
 
 
-class Total(Register, frozen=True, tag="Total"):
+class Total(Sequential, frozen=True, tag="Total"):
     """`start`, plus the source at each step up to and with this sample. It wraps in its word."""
 
     source: int
@@ -144,7 +144,7 @@ class Total(Register, frozen=True, tag="Total"):
     start: int = 0
 
 
-class Peak(Register, frozen=True, tag="Peak"):
+class Peak(Sequential, frozen=True, tag="Peak"):
     """The largest that an unsigned source was at a step up to and with this sample, or 0."""
 
     source: int
@@ -304,7 +304,7 @@ class Circuit:
         def are_bits(*sources: int) -> bool:
             return all(map(self.is_bit, sources))
 
-        if isinstance(node, Register) and not (self.framing and are_bits(*controls_of(node))):
+        if isinstance(node, Sequential) and not (self.framing and are_bits(*controls_of(node))):
             return False
 
         def holds(source: int, *values: int) -> bool:
@@ -355,7 +355,7 @@ class Circuit:
                 return ranges[source][0] >= 0
 
 
-def controls_of(node: Register) -> tuple[int, ...]:
+def controls_of(node: Sequential) -> tuple[int, ...]:
     return tuple(bit for bit in (node.when, node.clear) if bit is not None)
 
 

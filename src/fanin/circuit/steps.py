@@ -66,7 +66,7 @@ def step_for(batch: NodeBatch, ranges: Sequence[graph.Range]) -> Step:
     raise TypeError(nodes[0])
 
 
-def wiring(node: graph.Register, sources: Sequence[int]) -> tuple[int, int, int]:
+def wiring(node: graph.Sequential, sources: Sequence[int]) -> tuple[int, int, int]:
     """The places of its source, its `when` and its `clear`."""
     places = iter(sources)
     wired = not isinstance(node, graph.Count), node.when is not None, node.clear is not None

@@ -122,7 +122,7 @@ class _Mapper:
                 word = loop(netlist, node, added, self._stepping(node), width, self._family)
                 return netlist.states.setdefault(index, list(word))
 
-    def _stepping(self, node: graph.Register) -> tuple[Net, Net]:
+    def _stepping(self, node: graph.Sequential) -> tuple[Net, Net]:
         when = ONE if node.when is None else self.words[node.when][0]
         return stepping(
             self.netlist, when, ZERO if node.clear is None else self.words[node.clear][0]

@@ -72,7 +72,7 @@ class ShiftRegister:
 
 
 @dataclass(frozen=True)
-class Loop:
+class Feedback:
     """A register with the logic that feeds it back, which no pipeline may cut.
 
     The body's inputs are the loop's, and then the register. Its answer is the register's enable,
@@ -90,7 +90,7 @@ class Loop:
         return self.body.area
 
 
-Cell: TypeAlias = Lut | Adder | FlipFlop | ShiftRegister | Loop
+Cell: TypeAlias = Lut | Adder | FlipFlop | ShiftRegister | Feedback
 # The cells whose output is what earlier samples left.
 Delaying: TypeAlias = FlipFlop | ShiftRegister
 
@@ -122,7 +122,7 @@ class Netlist:
     # What some nets mean, for readers of the Verilog.
     notes: dict[Net, str] = field(default_factory=dict)
     # Of a stream: its control inputs, the net that is on beside each answer, and the register of
-    # each of the circuit's nodes that is a Loop.
+    # each of the circuit's nodes that is a Feedback.
     controls: Controls | None = None
     answered: Net = ZERO
     states: dict[int, list[Net]] = field(default_factory=dict)

@@ -11,8 +11,8 @@ from fanin.mapping.netlist import (
     ZERO,
     Adder,
     Cell,
+    Feedback,
     FlipFlop,
-    Loop,
     Net,
     Netlist,
     levels_of,
@@ -117,7 +117,7 @@ def place_registers(netlist: Netlist, family: Family, wanted: Registers) -> Pipe
         return chain[stage - stage_of[net]]
 
     for cell in netlist.cells:
-        stage = stage_of[cell.outputs[0]] - isinstance(cell, Loop)
+        stage = stage_of[cell.outputs[0]] - isinstance(cell, Feedback)
         moved = replace(cell, inputs=tuple(at(net, stage) for net in cell.inputs))
         for depth, each in _opened(moved, placed):
             placed.cells.append(each)
@@ -136,7 +136,7 @@ def place_registers(netlist: Netlist, family: Family, wanted: Registers) -> Pipe
 
 def _opened(cell: Cell, placed: Netlist) -> Iterator[tuple[int, Cell]]:
     """The cell itself, or those of a loop, each with its level there."""
-    if not isinstance(cell, Loop):
+    if not isinstance(cell, Feedback):
         yield 0, cell
         return
     nets = dict(enumerate((ZERO, ONE, *cell.inputs, *cell.outputs)))

@@ -12,7 +12,7 @@ from fanin.mapping.netlist import (
     FIRST_INPUT,
     ONE,
     ZERO,
-    Loop,
+    Feedback,
     Net,
     Netlist,
 )
@@ -68,7 +68,7 @@ def loop(
             enable = body.gate(lambda r, e, rises: r or (e and rises), reset, enable, rises)
     body.answer = [enable, reset, *data]
     start = node.start % (1 << width) if isinstance(node, graph.Total) else 0
-    return netlist.add(Loop(tuple(outer), (), netlist.part, tidied(body, family), start), width)
+    return netlist.add(Feedback(tuple(outer), (), netlist.part, tidied(body, family), start), width)
 
 
 def tidied(netlist: Netlist, family: Family) -> Netlist:

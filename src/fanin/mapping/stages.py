@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fanin.mapping.netlist import ONE, Adder, Delaying, Loop, Lut, Net, Netlist
+from fanin.mapping.netlist import ONE, Adder, Delaying, Feedback, Lut, Net, Netlist
 
 # Past this size the linear program would take longer than training, and no iCE40 has the room.
 _MOST_CONSTRAINTS = 300_000
@@ -38,14 +38,15 @@ def earliest_stages(netlist: Netlist, levels: int) -> Stages:
         times = _times(netlist, levels, floors)
     floors["argmax"] = max((times[net] for word in netlist.sums for net in word), default=(0, 0))
     of = defaultdict(int, {net: time[0] for net, time in _times(netlist, levels, floors).items()})
-    return Stages(of, floors["argmax"][0], max(of.values(), default=0) + 1)
+    sums = max((of[net] for word in netlist.sums for net in word), default=0)
+    return Stages(of, sums, max(of.values(), default=0) + 1)
 
 
 def _times(netlist: Netlist, levels: int, floors: Mapping[str, _Time]) -> dict[Net, _Time]:
     times: dict[Net, _Time] = defaultdict(lambda: (0, 0))
     for cell in netlist.cells:
         stage, depth = max(floors.get(cell.part, (0, 0)), *(times[net] for net in cell.inputs))
-        if isinstance(cell, Loop):
+        if isinstance(cell, Feedback):
             time = stage + (depth > 0) + 1, 0
         elif isinstance(cell, Delaying):
             time = stage, 0
@@ -75,7 +76,7 @@ def leanest_stages(netlist: Netlist, levels: int, scores: bool) -> Stages:
     for cell in netlist.cells:
         own, drivers = cell.outputs[0], {driver[net] for net in cell.inputs if net in hosts}
         # A loop has the stage before that of its outputs to itself.
-        for logic in sorted(drivers) if isinstance(cell, Loop) else ():
+        for logic in sorted(drivers) if isinstance(cell, Feedback) else ():
             program.at_least(own, logic, 2)
         drivers = drivers if own in hosts else set()
         deeper = range(min(levels - 1, max((len(behind[d]) for d in drivers), default=0)))
@@ -88,7 +89,7 @@ def leanest_stages(netlist: Netlist, levels: int, scores: bool) -> Stages:
         if len(program) > _MOST_CONSTRAINTS:
             return earliest_stages(netlist, levels)
         for net in sorted(net for net in cell.inputs if net > ONE):
-            read(net, own, isinstance(cell, Loop))
+            read(net, own, isinstance(cell, Feedback))
         program.at_least(own, "sums" if cell.part == "argmax" else "start")
         program.at_least("end", own, 1)
     sum_nets = [net for word in netlist.sums for net in word if net > ONE]

@@ -100,7 +100,10 @@ class CircuitEstimator(Estimator):
         command: `name`, `levels`, `scores`, `axi`, `axi_width` and `vhdl`.
         """
         check_is_fitted(self)
-        style = {"keep_rows": True, **vars(self._fitted.registers), **style}
+        planned = {
+            k: v for k, v in self.get_params(deep=False).items() if k in ("levels", "scores")
+        }
+        style = {"keep_rows": True, **planned, **style}
         real = None if X is None else self._run(X, lambda rows: rows.words())
         report = ModelFolder(Path(folder)).hand_over(self._fitted, Style(**style), real)
         if report.over_budget and report.facts.budget:

@@ -22,7 +22,7 @@ def check_independence(circuit: graph.Circuit) -> None:
     known: list[int] = []
     for node in circuit.nodes:
         since = max((known[source] for source in graph.sources_of(node)), default=0)
-        if isinstance(node, graph.Register):
+        if isinstance(node, graph.Sequential):
             since = _known_from(node, known, fixed, length)
         known.append(since)
     answers = np.arange(size - 1, length, hop or length)
@@ -41,7 +41,7 @@ def _timing_bits(circuit: graph.Circuit, framing: graph.Framing, length: int) ->
     reads: list[bool] = []
     for node in circuit.nodes:
         reads.append(isinstance(node, graph.Input) or any(reads[s] for s in graph.sources_of(node)))
-    registers = (node for node in circuit.nodes if isinstance(node, graph.Register))
+    registers = (node for node in circuit.nodes if isinstance(node, graph.Sequential))
     controls = {framing.due, *(bit for node in registers for bit in graph.controls_of(node))}
     runner = Runner(circuit, bits := [bit for bit in sorted(controls) if not reads[bit]], "bits")
     planes = runner.on_frames(np.zeros((1, length, len(circuit.inputs)), np.uint8))[runner.places]

@@ -126,7 +126,7 @@ class Reference:
         terms += [(bit, 1 << place) for place, bit in enumerate(source)]
         return self.add_up(weights_of(terms), width)
 
-    def kept(self, node: graph.Register, valid: Literal, held: Bits, stepped: Bits) -> Bits:
+    def kept(self, node: graph.Sequential, valid: Literal, held: Bits, stepped: Bits) -> Bits:
         """What a register holds after any clock, if a step would leave `stepped` there."""
         start = constant(node.start if isinstance(node, graph.Total) else 0, len(held))
         word = (

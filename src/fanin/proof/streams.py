@@ -101,7 +101,7 @@ class _StreamProver(NodeProver):
             for _ in range(node.steps):
                 word = [self._one_step_later(node, bit) for bit in word]
             return word
-        if not isinstance(node, graph.Register):
+        if not isinstance(node, graph.Sequential):
             return super()._settled(index)
         bits = self._registers[index]
         held = [bit.before for bit in bits]

@@ -70,6 +70,11 @@ class Router:
         options = ["--seed", "1", "--freq", str(_AIM_MHZ), "--timing-allow-fail"]
         options += ["--vopt", "cst=pins.cst"] * bool(self.kind.pins)
         tool, log, report = self._run(mapped.files["netlist.json"], self.devices[device], options)
+        if not report["fmax"]:
+            raise FaninError(
+                f"{tool} routed the design, but gave no clock rate. That happens on Gowin parts "
+                "without registers: export it with --levels 1 or more."
+            )
         mhz = round(min(result["achieved"] for result in report["fmax"].values()), 1)
         return Routing(tool, device, mhz), log.encode()
 

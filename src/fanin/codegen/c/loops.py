@@ -27,7 +27,7 @@ def loop_for(batch: NodeBatch, ranges: Sequence[graph.Range]) -> Loop:
     arrays: dict[str, Sequence[int]] = {"source": [s for each in batch.sources for s in each]}
     arrays = (
         _constants(batch, ranges)
-        if isinstance(batch.nodes[0], graph.Register)
+        if isinstance(batch.nodes[0], graph.Sequential)
         else arrays | _constants(batch, ranges)
     )
     # No register of the batch may have this pin.

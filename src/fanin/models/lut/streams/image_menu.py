@@ -8,7 +8,7 @@ import numpy as np
 
 from fanin._util.arrays import Array
 from fanin.circuit.graph import AtLeast, Bit, Count, Delay, Framing, Input
-from fanin.models.lut.streams.menu import Menu, Timing
+from fanin.models.lut.streams.menu import Counting, Menu
 from fanin.targets.families import Family
 
 # The shares of its values at which a level, or an edge, is offered with a threshold.
@@ -26,7 +26,7 @@ def image_menu(
     menu, (height, width) = Menu(inputs, family), shape
     row, column = frame_places(menu, shape)
     reach = min(_COLOUR_REACH if len(inputs) > 1 else _GREY_REACH, min(shape) // 3)
-    menu.timing = Timing(menu.below(row, reach), menu.add(AtLeast(column, reach)))
+    menu.timing = Counting(menu.below(row, reach), menu.add(AtLeast(column, reach)))
     # Bits far below the usual step from pixel to pixel are not worth their LUTs.
     steps = np.abs(np.diff(frames.astype(float), axis=1)).mean(axis=(0, 1))
     channels = [

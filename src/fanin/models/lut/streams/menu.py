@@ -28,7 +28,7 @@ class Tap(NamedTuple):
     delay: Delay | None
 
 
-class Timing(NamedTuple):
+class Counting(NamedTuple):
     """The bits that say which samples count."""
 
     # On until every tap lies within the frame; and on at the later samples that count.
@@ -48,7 +48,7 @@ class Menu:
     planes: list[int] = field(default_factory=list)
     taps: list[Tap] = field(default_factory=list)
     framing: Framing = field(init=False)
-    timing: Timing = field(init=False)
+    timing: Counting = field(init=False)
     # If its frames are thinned images: every how many pixels they keep, and of what.
     stride: int = 1
     whole_shape: tuple[int, ...] = ()

@@ -21,7 +21,7 @@ from fanin.models.lut.streams.network import StreamNetwork, units_for
 from fanin.models.lut.streams.planes import Planes
 from fanin.models.lut.streams.refit import TOP_SHIFT
 from fanin.models.lut.streams.stock import Stock
-from fanin.models.lut.streams.trainer import Search, StreamTrainer
+from fanin.models.lut.streams.trainer import PinSearch, StreamTrainer
 from fanin.models.lut.validation import Validation
 
 # Sweeps before the held-out frames join, and a factor on the taps that are tried.
@@ -166,7 +166,7 @@ class StreamSchedule:
             StreamNetwork(menu, nothing, bias, step, self.classes), stock, rng, self.workers
         )
 
-    def _plan_search(self, count: int, sweeps: int) -> Search:
+    def _plan_search(self, count: int, sweeps: int) -> PinSearch:
         copies = _COPIES[len(self.menu.framing.shape)] if self.options.augment else 1
         frames = int(min(max(copies * len(self.train) // 8, 768), 5120))
         words = self.menu.counted.sum() / 64 + 1
@@ -177,7 +177,7 @@ class StreamSchedule:
             32 * _EFFORTS[self.options.effort][1],
         )
         swaps = max(int(tries / 8), 1)
-        return Search(frames, swaps, max(int(tries / swaps) - 2, 2))
+        return PinSearch(frames, swaps, max(int(tries / swaps) - 2, 2))
 
     def _frames(self, rows: Rows, trainer: StreamTrainer, done: float) -> Rows:
         """As many as the memory holds. Early sweeps move so much that more would be wasted."""

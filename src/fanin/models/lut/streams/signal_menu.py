@@ -9,7 +9,7 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin.circuit.graph import AtLeast, Count, Delay, Framing, Input, Magnitude, Peak, Total
 from fanin.data.fields import width_for
-from fanin.models.lut.streams.menu import Menu, Timing
+from fanin.models.lut.streams.menu import Counting, Menu
 from fanin.targets.families import Family
 
 # The shares of its values at which a signal is offered with a threshold.
@@ -70,7 +70,7 @@ def _set_timing(menu: Menu, time: int, sizes: tuple[int, int | None, int]) -> No
     last = menu.add(AtLeast(time, length - 1))
     if not hop:
         menu.framing = Framing((length,), menu.first_time(last))
-        menu.timing = Timing(menu.below(time, history), None)
+        menu.timing = Counting(menu.below(time, history), None)
         return
 
     def every_hop(sample: int) -> int | None:
@@ -85,7 +85,7 @@ def _set_timing(menu: Menu, time: int, sizes: tuple[int, int | None, int]) -> No
     )
     ends = every_hop(length - 1)
     menu.framing = Framing((length,), full if ends is None else menu.gate(and_, full, ends), hop)
-    menu.timing = Timing(menu.gate(not_, warm), None, every_hop(history - 1))
+    menu.timing = Counting(menu.gate(not_, warm), None, every_hop(history - 1))
 
 
 def _signals(menu: Menu, level: int) -> Iterator[_Signal]:

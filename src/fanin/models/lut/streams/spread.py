@@ -9,7 +9,7 @@ from operator import and_, or_
 from msgspec.structs import replace
 
 from fanin._util.arrays import Array
-from fanin.circuit.graph import ANSWER, Bit, Circuit, Register, rewired
+from fanin.circuit.graph import ANSWER, Bit, Circuit, Sequential, rewired
 from fanin.models.lut.streams.image_menu import frame_places
 from fanin.models.lut.streams.menu import Menu
 from fanin.targets.families import Family
@@ -40,7 +40,7 @@ def spread(circuit: Circuit, shape: tuple[int, ...], stride: int, family: Family
     read = menu.gate(lambda skipped: not skipped, reduce(lambda a, b: menu.gate(or_, a, b), low))
     places = {index: index for index in range(circuit.given)}
     for index, old in enumerate(circuit.nodes[circuit.given :], circuit.given):
-        if isinstance(node := rewired(old, places), Register):
+        if isinstance(node := rewired(old, places), Sequential):
             when = read if node.when is None else menu.gate(and_, read, node.when)
             node = replace(node, when=when, clear=node.clear and menu.gate(and_, read, node.clear))
         places[index] = menu.add(node)

@@ -21,7 +21,7 @@ from fanin.models.lut.streams.stock import Stock
 _TURN, _FIRST_TURN = 16, 6
 
 
-class Search(NamedTuple):
+class PinSearch(NamedTuple):
     sample_frames: int
     swaps: int
     tries: int
@@ -87,7 +87,7 @@ class StreamTrainer:
             self._planes.votes(new[:1])
         ) * len(new)
 
-    def sweep(self, search: Search, only_new: bool = False) -> None:
+    def sweep(self, search: PinSearch, only_new: bool = False) -> None:
         due = np.isnan(self._worth) | (not only_new)
         size, turns = _FIRST_TURN if np.isnan(self._worth).all() else _TURN, []
         for unit in range(len(self.network.bias)):
@@ -96,7 +96,7 @@ class StreamTrainer:
         for _, unit, chosen in sorted(turns, key=lambda turn: turn[:2]):
             self._refit(unit, chosen, search)
 
-    def _refit(self, unit: int, chosen: Array, search: Search) -> None:
+    def _refit(self, unit: int, chosen: Array, search: PinSearch) -> None:
         network, rng = self.network, self._rng
         scores = (network.step * (self._totals + network.bias[:, None])).astype(np.float32)
         loss = UnitLoss.of(scores, unit, self._target, self._weight, network.classes)
