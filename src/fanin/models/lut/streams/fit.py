@@ -26,19 +26,23 @@ from fanin.models.lut.validation import Validation
 
 # Thresholds are placed by about so many samples, and a trial learns from about so many.
 _MENU_SAMPLES, _TRIAL_SAMPLES = 2**18, 2**24
-_LARGEST_CHOSEN = 4000
+_LARGEST_CHOSEN, _FEWEST_JUDGING = 4000, 16
 
 
 def fit_stream(examples: Examples, stream: Streaming, options: TableOptions) -> Fitted:
-    """Train without some held-out frames, score on them, and then let them join for a sweep."""
+    """Train without some held-out frames, score on them, and then let them join."""
     rng, room, classes = np.random.default_rng(options.seed), options.room, examples.task.classes
     least, parts = least_stream_budget(examples, stream, options), split(examples, rng)
+    learning, judging = parts.train, parts.held
+    if parts.method == "groups" and len(learning) > 16 * _FEWEST_JUDGING:
+        # A strange person's frames would call for a network that is unsure of everything.
+        learning, judging = learning[len(learning) // 8 :], learning[: len(learning) // 8]
     with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:
 
         def plan(stride: int) -> StreamSchedule:
             train, held = (
-                _thinned(parts.train, stream, stride),
-                parts.held and _thinned(parts.held, stream, stride),
+                _thinned(learning, stream, stride),
+                judging and _thinned(judging, stream, stride),
             )
             menu = _menu(examples, stream, parts.train, options, stride)
             return StreamSchedule(
@@ -49,8 +53,11 @@ def fit_stream(examples: Examples, stream: Streaming, options: TableOptions) -> 
             list(map(plan, strides_for(stream.shape))), options.luts or 2 * least
         )
         trainer = schedule.train_network(int(options.luts or _choose_size(schedule, least)))
-        network, held = trainer.network, schedule.held
-        factor = 1.0 if held is None else schedule.validate(trainer, held).sharpness
+        network, held = (
+            trainer.network,
+            parts.held and _thinned(parts.held, stream, schedule.menu.stride),
+        )
+        factor = schedule.validate(trainer, held).sharpness if held else 1.0
 
         def deliver() -> Model:
             output: Classes | Quantity = Quantity(-round(math.log2(network.step)))
@@ -66,7 +73,7 @@ def fit_stream(examples: Examples, stream: Streaming, options: TableOptions) -> 
             )
 
         held_out = parts.scores(lambda words: deliver().predict_words(words, options.jobs))
-        if held is not None and examples.validation is None:
+        if (judging or held) and examples.validation is None:
             schedule.finish(trainer, _thinned(parts.rows, stream, schedule.menu.stride))
     fitted = Fitted(deliver(), registers=room.registers)
     check_budget(options.luts, fitted.pipeline.area)

@@ -24,8 +24,8 @@ from fanin.models.lut.streams.stock import Stock
 from fanin.models.lut.streams.trainer import PinSearch, StreamTrainer
 from fanin.models.lut.validation import Validation
 
-# Sweeps before the held-out frames join, and a factor on the taps that are tried.
-_EFFORTS = {"quick": (3, 0.3), "normal": (6, 1.0), "thorough": (14, 4.0)}
+# Sweeps before the held-out frames join, which half as many follow; and a factor on the taps tried.
+_EFFORTS = {"quick": (3, 0.3), "normal": (5, 1.0), "thorough": (14, 4.0)}
 # Words to count in all the search for pins: of a signal, and of an image.
 _WORK = {1: 2e10, 2: 2e11}
 # The most augmented copies of each frame in one sweep.
@@ -95,8 +95,10 @@ class StreamSchedule:
 
     def finish(self, trainer: StreamTrainer, all_rows: Rows) -> None:
         with progress.step("Refitting on all frames"):
-            trainer.load(self._frames(all_rows, trainer, 1))
-            trainer.sweep(self._search)
+            for done in range(_EFFORTS[self.options.effort][0] // 2):
+                if not done or self.options.augment:
+                    trainer.load(self._frames(all_rows, trainer, 1))
+                trainer.sweep(self._search)
             self.meet_budget(trainer)
 
     def meet_budget(self, trainer: StreamTrainer) -> None:
