@@ -39,7 +39,7 @@ PEERS = [
 
 def render(results: dict) -> dict[str, bytes]:
     rows = [_titled(data, row) for data in DATA_SETS for row in results["accuracy"][data]]
-    points = [point for row in rows for point in (row["smaller"], row)]
+    points = [point for row in rows for point in (row.get("smaller"), row) if point]
     template = jinja2.Template(
         (Path(__file__).parent / "page.md.j2").read_text(),
         undefined=jinja2.StrictUndefined,
