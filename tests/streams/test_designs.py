@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from stream_support import network_plans, random_frames, random_network, run_plainly
 from support import lint, model_of, need, refusal, slow
 
@@ -85,6 +85,7 @@ def test_python_equals_a_plain_machine_whatever_that_held_before(plan):
 
 @few
 @given(network_plans())
+@example({"shape": (800,), "channels": 1, "seed": 208})
 def test_a_window_scores_as_a_frame_does_and_as_training_thinks(plan):
     network = random_network(**plan)
     circuit, menu = (

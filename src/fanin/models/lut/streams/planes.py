@@ -8,6 +8,7 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin._util.workers import Workers
 from fanin.circuit.evaluate import Runner
+from fanin.circuit.graph import Delay
 from fanin.circuit.planes import plane_words
 from fanin.data.rows import Rows
 from fanin.models.lut.network import Tables
@@ -43,6 +44,10 @@ class Planes:
             bits[:, :, part] = np.hstack(pieces).reshape(len(planes), -1, words).swapaxes(1, 2)
 
         workers.over_rows(fill, len(rows), 8 * span)
+        # At a frame's first sample a cleared line still shows the frame before. Its taps never do.
+        nodes = (menu.builder.nodes[menu.planes[plane]] for plane in planes)
+        cleared = [isinstance(node, Delay) and node.clear is not None for node in nodes]
+        bits[cleared, 0] &= ~np.uint64(1)
         counted = np.packbits(np.pad(menu.counted, (0, -samples % 64)), bitorder="little")
         lines = np.minimum(np.searchsorted(planes, menu.wiring[:, 0]), len(planes) - 1)
         return cls(bits, counted.view(np.uint64), np.c_[lines, menu.wiring[:, 1]], workers)
