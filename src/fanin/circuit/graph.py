@@ -226,6 +226,12 @@ class Circuit:
         """A stream's row is a frame, with a word for each input in each sample."""
         return len(self.inputs) * (self.framing.samples if self.framing else 1)
 
+    @property
+    def ends(self) -> list[int]:
+        """The nodes that leave the circuit: its outputs, and a stream's bit that says when."""
+        due = [self.framing.due] if self.framing else []
+        return [*(output.node for output in self.outputs), *due]
+
     def cone(self, wanted: Iterable[int]) -> list[int]:
         """In order: these nodes, and all that they depend on."""
         needed = set(wanted)
@@ -236,8 +242,7 @@ class Circuit:
 
     def pruned(self) -> "Circuit":
         """Without the nodes that nothing depends on."""
-        framing, ends = self.framing, [output.node for output in self.outputs]
-        kept = self.cone([*range(self.given), *ends, *([framing.due] if framing else [])])
+        framing, kept = self.framing, self.cone([*range(self.given), *self.ends])
         places = {index: place for place, index in enumerate(kept)}
         return Circuit(
             tuple(rewired(self.nodes[index], places) for index in kept),

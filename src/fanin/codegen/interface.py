@@ -61,6 +61,11 @@ def check_prefix(name: object) -> None:
         )
 
 
+def item_name(frame_shape: tuple[int, ...]) -> str:
+    """What in_data holds. Rows have no frame."""
+    return "pixel" if len(frame_shape) > 1 else "sample" if frame_shape else "row"
+
+
 @dataclass(frozen=True)
 class Pin:
     name: str
@@ -103,8 +108,7 @@ class Interface:
 
     @property
     def item(self) -> str:
-        """What in_data holds."""
-        return "row" if not self.framing else "pixel" if len(self.framing.shape) > 1 else "sample"
+        return item_name(self.framing.shape if self.framing else ())
 
     @property
     def controls(self) -> list[str]:

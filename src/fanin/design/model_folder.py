@@ -59,18 +59,15 @@ class ModelFolder(DesignFolder[ModelReport]):
             if facts == Facts() and load_model(self.path) == fitted.model:
                 facts = stored_facts(self.path)
         report, rtl, vhdl, core = make_design(fitted, facts, style)
-        files, kept = (
-            {MODEL_NAME: model_bytes(fitted.model)},
-            np.zeros((0, circuit.row_words), int),
-        )
-        if style.keep_rows and real is not None and len(real):
-            kept = checking_rows(circuit, some_rows(real), DEFAULT_COUNT)["real"]
-            files[_REAL_ROWS] = to_hex(
-                kept.reshape(-1, len(circuit.inputs)), [word.width for word in circuit.inputs]
-            )
+        if real is None or not (style.keep_rows and len(real)):
+            real = np.zeros((0, circuit.row_words), int)
+        rows = checking_rows(circuit, some_rows(real), DEFAULT_COUNT)
+        files = {MODEL_NAME: model_bytes(fitted.model)}
+        if len(real):
+            widths = [word.width for word in circuit.inputs]
+            files[_REAL_ROWS] = to_hex(rows["real"].reshape(-1, len(widths)), widths)
         files |= {f"vhdl/{name}": text.encode() for name, text in vhdl.items()}
-        rows = stack(checking_rows(circuit, kept, DEFAULT_COUNT))
-        self.write(report, rtl, make_testbench(circuit, core, rows), files)
+        self.write(report, rtl, make_testbench(circuit, core, stack(rows)), files)
         return report
 
     def real_rows(self, circuit: Circuit) -> Array:
@@ -112,7 +109,8 @@ class ModelFolder(DesignFolder[ModelReport]):
             raise self._changed(what, unproved)
         if netlist:
             return checked
-        self._check_wrappers_unchanged(model, report)
+        if not self.is_as_written():
+            self._check_wrappers_unchanged(model, report)
         if report.vhdl and has_ghdl():
             return replace(checked, vhdl=self._simulate_vhdl(model, report, stack(rows)))
         return replace(checked, vhdl_unchecked=report.vhdl)

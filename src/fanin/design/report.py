@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from fanin._util.errors import FaninError
-from fanin.codegen.interface import Pin
+from fanin.codegen.interface import Pin, item_name
 from fanin.data.labels import Label
 from fanin.data.metrics import OperatingRates, Scores
 from fanin.tools.nextpnr import Routing
@@ -303,8 +303,7 @@ class ModelReport(Report, kw_only=True):
 
     @property
     def item(self) -> str:
-        """What in_data holds."""
-        return "row" if not self.frames else "pixel" if len(self.frames.shape) > 1 else "sample"
+        return item_name(self.frames.shape if self.frames else ())
 
     @property
     def area_limit(self) -> int | None:

@@ -23,8 +23,7 @@ from fanin.targets.families import Family
 def lower(circuit: Circuit, family: Family, input_names: Sequence[str] = ()) -> Netlist:
     """`input_names` only label its nets."""
     mapper, framing = _Mapper(circuit, family, input_names), circuit.framing
-    ends = [output.node for output in circuit.outputs] + ([framing.due] if framing else [])
-    for index in circuit.cone(ends):
+    for index in circuit.cone(circuit.ends):
         mapper.add(index)
     netlist = mapper.netlist
     netlist.sums = [mapper.word(index, circuit.sum_width) for index in circuit.sums]
@@ -46,10 +45,7 @@ class _Mapper:
         self.words: dict[int, Sequence[Net]] = {}
         self._circuit, self._family, self._names = circuit, family, input_names
         self._first_nets = list(accumulate((w.width for w in circuit.inputs), initial=FIRST_INPUT))
-        self._parts, self._lines = (
-            parts_of(circuit),
-            DelayLines(self.netlist),
-        )
+        self._parts, self._lines = parts_of(circuit), DelayLines(self.netlist)
 
     def add(self, index: int) -> None:
         node = self._circuit.nodes[index]

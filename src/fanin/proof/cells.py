@@ -64,12 +64,12 @@ class Modules:
     """Reads each module once."""
 
     def __init__(self, modules: Mapping[str, YosysModule]) -> None:
-        self._modules = modules
+        self.texts = modules
         self._read: dict[str, Body] = {}
 
     def __getitem__(self, name: str) -> Body:
         if name not in self._read:
-            module = self._modules[name]
+            module = self.texts[name]
             contents = self._read[name] = Body()
             inputs = [bit for _, _, bit in _port_bits(module, "input")]
             # Yosys joins the two sides of an assignment, so some inputs would never be tried.
@@ -78,7 +78,7 @@ class Modules:
             ):
                 raise UndecidedError(f"{name} drives one of its own inputs")
             for instance, cell in module["cells"].items():
-                own = cell["type"] in self._modules
+                own = cell["type"] in self.texts
                 for bit, driver in self._instance(contents, instance, cell) if own else _cell(cell):
                     if bit in read_only:
                         raise UndecidedError(f"{name} drives one of its own inputs")
@@ -91,7 +91,7 @@ class Modules:
         return self._read[name]
 
     def _instance(self, outer: Body, name: str, cell: Any) -> Iterator[tuple[Bit, Driver]]:
-        module, inner, wired = self._modules[cell["type"]], self[cell["type"]], cell["connections"]
+        module, inner, wired = self.texts[cell["type"]], self[cell["type"]], cell["connections"]
 
         def outside(direction: str) -> Iterator[tuple[Bit, Bit]]:
             for port, place, bit in _port_bits(module, direction):

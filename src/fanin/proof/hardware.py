@@ -15,7 +15,6 @@ from fanin.proof.cells import (
     Unreadable,
 )
 from fanin.proof.logic import FALSE, TRUE, Literal, Logic
-from fanin.targets.cells import YosysModule
 
 # The instances that lead to a module, one of its nets, and a clock.
 Point: TypeAlias = tuple[tuple[str, ...], Bit, int]
@@ -27,9 +26,9 @@ class Hardware:
     Each x, and each net that nothing drives, may be anything too.
     """
 
-    def __init__(self, modules: Mapping[str, YosysModule], top: str, logic: Logic) -> None:
-        self._logic, self._top = logic, modules[top]
-        self._scopes: dict[tuple[str, ...], Body] = {(): Modules(modules)[top]}
+    def __init__(self, modules: Modules, top: str, logic: Logic) -> None:
+        self._logic, self._top = logic, modules.texts[top]
+        self._scopes: dict[tuple[str, ...], Body] = {(): modules[top]}
         self._known: dict[Point, Literal] = {}
         self._clock = logic.variable()
         # The instance that drives each node, where that is known.

@@ -6,7 +6,7 @@ from operator import and_, xor
 
 from fanin._util.arrays import Array
 from fanin.circuit import graph
-from fanin.proof.cells import UndecidedError
+from fanin.proof.cells import Modules, UndecidedError
 from fanin.proof.hardware import Hardware
 from fanin.proof.logic import FALSE, TRUE, Logic
 from fanin.proof.nodes import CONFLICTS, NodeProver
@@ -28,7 +28,7 @@ def prove(
     Otherwise raise a DifferenceError, or an UndecidedError. `rows` of words only speed this up.
     """
     logic = Logic()
-    hardware = Hardware(modules, top, logic)
+    hardware = Hardware(Modules(modules), top, logic)
     check_ports(circuit, hardware, timing)
     _prove_valid(hardware, logic, timing.latency)
     hardware.start({("in_valid", 0): TRUE} | {("rst", c): FALSE for c in range(timing.latency)})

@@ -4,14 +4,12 @@ A flip-flop that can hold its value is state, and any other only belongs to the 
 of clock 0 reaches a state bit after as many clocks as in_valid takes to get there.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from fanin.proof.cells import Bit, UndecidedError
+from fanin.proof.cells import Bit, Modules, UndecidedError
 from fanin.proof.hardware import Hardware, Point
 from fanin.proof.logic import Literal, Logic
-from fanin.targets.cells import YosysModule
 
 # The instances that lead to a module, and one of its nets.
 _Net: TypeAlias = tuple[tuple[str, ...], Bit]
@@ -29,7 +27,7 @@ class StateBit:
 class _OneClock(Hardware):
     """Every flip-flop is a variable here, which shows what feeds what."""
 
-    def __init__(self, modules: Mapping[str, YosysModule], top: str) -> None:
+    def __init__(self, modules: Modules, top: str) -> None:
         super().__init__(modules, top, Logic())
         self._flip_flops: dict[int, _Net] = {}
         self._data: dict[_Net, Bit] = {}
@@ -68,7 +66,7 @@ class _OneClock(Hardware):
 
 
 class Stateful(Hardware):
-    def __init__(self, modules: Mapping[str, YosysModule], top: str, logic: Logic) -> None:
+    def __init__(self, modules: Modules, top: str, logic: Logic) -> None:
         super().__init__(modules, top, logic)
         self._wiring = _OneClock(modules, top)
         self._scopes = self._wiring._scopes

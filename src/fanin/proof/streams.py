@@ -9,7 +9,7 @@ from operator import and_, or_
 
 from fanin._util.arrays import Array
 from fanin.circuit import graph
-from fanin.proof.cells import UndecidedError
+from fanin.proof.cells import Modules, UndecidedError
 from fanin.proof.hardware import Hardware
 from fanin.proof.independence import check_independence
 from fanin.proof.logic import FALSE, TRUE, Literal, Logic
@@ -31,12 +31,12 @@ def prove_stream(
 ) -> None:
     """As `prove` does for rows. A fault that is not in the ports or the reset is undecided."""
     check_independence(circuit)
-    logic = Logic()
-    hardware = Hardware(modules, top, logic)
+    logic, read = Logic(), Modules(modules)
+    hardware = Hardware(read, top, logic)
     check_ports(circuit, hardware, timing)
     _prove_reset(hardware, logic, timing.latency)
     logic = Logic()
-    _StreamProver(circuit, Stateful(modules, top, logic), logic, timing, frames).run()
+    _StreamProver(circuit, Stateful(read, top, logic), logic, timing, frames).run()
 
 
 def _prove_reset(hardware: Hardware, logic: Logic, latency: int) -> None:
@@ -65,7 +65,7 @@ class _StreamProver(NodeProver):
         )
         inputs, signals = input_words(circuit, hardware), output_signals(circuit, hardware, timing)
         self._answered = hardware.word("out_valid", timing.latency)
-        needed = circuit.cone([self._framing.due, *(signal.node for signal in signals)])
+        needed = circuit.cone(circuit.ends)
         loops = (
             i
             for i in needed

@@ -87,8 +87,7 @@ class Family:
     vivado_part: str = "xc7a100tcsg324-1"
     # Whether a flip-flop takes a logic cell, unless it is the only reader of a LUT.
     flip_flops_take_cells: bool = False
-    # How many a part has for each LUT; and whether one is reset only while it is enabled.
-    flip_flops_a_lut: float = 1
+    # Whether a flip-flop is reset only while it is enabled.
     reset_needs_enable: bool = False
     # The logic cells that the packer adds to drive 0 and 1.
     constant_cells: int = 0

@@ -29,7 +29,6 @@ GOWIN = Family(
         block_rams="S?DP(X9)?B?|SP(X9)?",
     ),
     primitives=Primitives("YOSYS", _lut),
-    flip_flops_a_lut=0.75,
     nextpnr=Nextpnr(
         "nextpnr-himbaechel-gowin",
         # This count includes the LUT that each ALU stands on.

@@ -115,7 +115,6 @@ def _family(name: str, title: str, height: int, vivado_part: str) -> Family:
         # A LUT on the chain reads one bit of the plain word, which leaves five pins for a group.
         chain=CarryChain(_sites, partial(_chain, height), groups=((3,), (5,), (3, 2))),
         vivado_part=vivado_part,
-        flip_flops_a_lut=2,
     )
 
 
