@@ -108,6 +108,17 @@ def test_held_out_windows_of_a_log_share_no_sample(tmp_path, runs):
     assert len(parts.held) > 20 and not np.isin(parts.held.words, parts.train.words).any()
 
 
+def test_no_test_window_spans_two_people_or_files(tmp_path):
+    log = pd.DataFrame({"a": np.arange(400) % 37, "who": np.arange(400) // 50})
+    for name in "abc":
+        log.assign(label=NAMES[np.arange(400) // 200]).to_csv(tmp_path / f"{name}.csv", index=False)
+    log.assign(label="low").drop(columns="who")[:50].to_csv(tmp_path / "c.csv", index=False)
+    (tmp_path / "d.csv").write_bytes((tmp_path / "c.csv").read_bytes())
+    for names, windows in (("b", 8), ("cd", 2)):
+        test = [tmp_path / f"{name}.csv" for name in names]
+        assert len(read(tmp_path / "a.csv", window=32, group="who", test=test).test) == windows
+
+
 def test_a_log_gives_an_always_on_design(tmp_path):
     x, y = tones(40, 200)
     log = pd.DataFrame(x.reshape(-1, 2), columns=["a", "b"]).assign(label=NAMES[y].repeat(200))

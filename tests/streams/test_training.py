@@ -66,6 +66,20 @@ def test_two_classes_fit_each_family(family):
     assert model.score(later, truth == 1) > 0.9 and model.luts_ <= 180
 
 
+@pytest.mark.parametrize("positive", [False, True])
+def test_a_false_positive_rate_is_kept(positive):
+    def noisy(frames, seed):
+        x, y = tones(frames, 32, seed)
+        return x + np.random.default_rng(seed).normal(0, 700, x.shape).astype(int), y == 1
+
+    wishes = {"false_positive_rate": 0.03, "positive": positive, **QUICK}
+    model = TableClassifier(150, stream="signal", **wishes).fit(*noisy(3000, 0))
+    later, truth = noisy(4000, 1)
+    found = model.predict(later) == positive
+    assert 0.003 < found[truth != positive].mean() < 0.03 and model.luts_ <= 150
+    assert found[truth == positive].mean() > 0.15
+
+
 def test_a_number_is_learned():
     (x, y), (later, truth) = tones(400), tones(200, seed=1)
     model = TableRegressor(200, stream="signal", **QUICK).fit(x, 1000 - 37.5 * y)

@@ -302,6 +302,11 @@ class ModelReport(Report, kw_only=True):
             raise ValueError("the stages are out of order")
 
     @property
+    def example(self) -> str:
+        """What gets one answer."""
+        return "frame" if self.frames else "row"
+
+    @property
     def item(self) -> str:
         return item_name(self.frames.shape if self.frames else ())
 

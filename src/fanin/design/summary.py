@@ -24,10 +24,10 @@ from fanin.tools.programs import install_hint
 
 _MOST_CLASSES_SHOWN = 40
 _HELD_OUT = {
-    "rows": "training rows, before they were used",
-    "runs": "training rows in unbroken runs, before they were used",
-    "groups": "training rows in whole groups, before they were used",
-    "validation": "validation rows",
+    "rows": "training {}, before they were used",
+    "runs": "training {} in unbroken runs, before they were used",
+    "groups": "training {} in whole groups, before they were used",
+    "validation": "validation {}",
 }
 
 
@@ -67,16 +67,16 @@ def _kind(field: Field) -> str:
 
 
 def describe_design(report: ModelReport) -> str:
-    facts = report.facts
+    facts, rows = report.facts, f"{report.example}s"
     lines = list(map(warning, facts.doubts or ()))
     if held := facts.held_out:
-        lines.append(row("Held out", f"{held} on {held.rows:,} {describe_held_out(held)}"))
+        lines.append(row("Held out", f"{held} on {held.rows:,} {describe_held_out(held, rows)}"))
     elif facts.training and not facts.conversion:
-        lines.append(row("Held out", "nothing: there are too few different rows or groups"))
+        lines.append(row("Held out", f"nothing: there are too few different {rows} or groups"))
     if test := facts.test:
         unfit = sum((test.saturated or {}).values())
         saturated = f"; {unfit:,} saturated values" if unfit else ""
-        lines.append(row("Test", f"{test} on {test.rows:,} rows{saturated}"))
+        lines.append(row("Test", f"{test} on {test.rows:,} {rows}{saturated}"))
     if (judged := test or held) and report.classes:
         lines.append(row("Recall", _recall(report.classes, judged.recall)))
     if facts.conversion:
@@ -117,8 +117,8 @@ def describe_frames(frames: Frames) -> str:
     )
 
 
-def describe_held_out(scores: Scores) -> str:
-    return _HELD_OUT.get(scores.method or "", _HELD_OUT["rows"])
+def describe_held_out(scores: Scores, rows: str) -> str:
+    return _HELD_OUT.get(scores.method or "", _HELD_OUT["rows"]).format(rows)
 
 
 def describe_conversion(change: Conversion, classifies: bool) -> str:

@@ -1,9 +1,10 @@
 """The two ends of the main job: examples from the user's files, and a design from the result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,6 +56,15 @@ class Source:
         return Dialect(self.header, self.decimal)
 
 
+class LaterRows(NamedTuple):
+    """Test or validation rows."""
+
+    rows: Rows
+    source: str
+    saturated: dict[str, int]
+    origins: list[Array]
+
+
 @dataclass(frozen=True)
 class Job:
     examples: Examples
@@ -63,14 +73,33 @@ class Job:
     saturated: dict[str, int]
     reading: Reading
     notices: list[str]
-    # For each training row, the number of its file, if there are several.
-    files: Array | None = None
+    # For the "data", "validation" and "test" rows: codes that change with the file or the group.
+    origins: dict[str, list[Array]] = field(default_factory=dict)
 
     @property
     def description(self) -> str:
         examples = self.examples
         rows = f"frames of {examples.stream}" if examples.stream else "rows"
         return f"{len(examples.rows):,} {rows}; predicting {examples.label!r} as {examples.task}"
+
+    def with_later_rows(self, source: Source, read: Callable[[Sequence[Path]], LaterRows]) -> "Job":
+        job, task = self, self.examples.task
+        for role, paths in (("validation", source.validation), ("test", source.test)):
+            if not paths:
+                continue
+            rows, name, saturated, self.origins[role] = read(paths)
+            if saturated:
+                self.notices.append(f"In {name}, {describe_saturation(saturated)}")
+            if role == "validation":
+                held = task.for_validation(rows, self.examples.rows)
+                job = replace(job, examples=replace(self.examples, validation=held))
+            else:
+                job = replace(job, test=rows, saturated=saturated)
+                if unseen := np.count_nonzero(task.strata(rows.target) < 0):
+                    self.notices.append(
+                        f"{unseen:,} test rows have unseen labels, and count as wrong."
+                    )
+        return job
 
     def write(self, fitted: Fitted, folder: ModelFolder, style: Style) -> ModelReport:
         """Score on the test rows, write the design, and return its report."""
@@ -107,22 +136,15 @@ def read_job(source: Source) -> Job:
         rows = weighted_rows(words, target, task, source.balance)
         shape = None if reading.ignored else train.inputs.image_shape
         codes = None if groups is None else group_codes(groups)
-        examples, test = Examples(port, rows, task, name, shape, codes), None
-        saturated: dict[str, int] = {}
-        if source.validation:
-            held, _ = _read_later(source.validation, source, train, examples, notices)
-            examples = replace(examples, validation=task.for_validation(held, rows))
-        if source.test:
-            test, saturated = _read_later(source.test, source, train, examples, notices)
-            if unseen := np.count_nonzero(task.strata(test.target) < 0):
-                notices.append(f"{unseen:,} test rows have unseen labels, and count as wrong.")
+        examples = Examples(port, rows, task, name, shape, codes)
+        job = Job(examples, None, {}, reading, notices, {"data": _origins(train, source.group)})
+        job = job.with_later_rows(source, partial(_read_later, source, train, job))
     if not source.stream and (kind := likely_stream(words, train.inputs.image_shape)):
         notices.append(
             f"These rows look like {kind}s. With --stream {kind} the design takes a sample a "
             "clock, and finds a pattern wherever it comes."
         )
-    files = train.inputs.files
-    return Job(examples, test, saturated, reading, notices, None if files is None else files.codes)
+    return job
 
 
 def weighted_rows(words: Array, target: Array, task: Task, balance: bool) -> Rows:
@@ -170,18 +192,21 @@ def read_targets(
     return task, target
 
 
-def _read_later(
-    paths: Sequence[Path], source: Source, train: Labelled, examples: Examples, notices: list[str]
-) -> tuple[Rows, dict[str, int]]:
-    """Test or validation rows, and their values that did not fit."""
-    port, label = examples.port, examples.label
-    as_written = [label, f"x{port.label_position}"] if examples.task.classes else []
+def _read_later(source: Source, train: Labelled, job: Job, paths: Sequence[Path]) -> LaterRows:
+    port, label, task = job.examples.port, job.examples.label, job.examples.task
+    as_written = [label, f"x{port.label_position}"] if task.classes else []
     later = read_labelled(
         paths, Hints(source.dialect, port.schema, as_written), label, train.by_file, train.position
     )
-    given, target = InputRows(port, later.inputs), examples.task.read(later.labels)
+    given, target = InputRows(port, later.inputs), task.read(later.labels)
     rows = Rows(given.words(), target, np.ones(len(target)))
-    notices += later.file.notices
-    if given.saturated:
-        notices.append(f"In {later.inputs.source}, {describe_saturation(given.saturated)}")
-    return rows, given.saturated
+    job.notices.extend(later.file.notices)
+    return LaterRows(rows, later.inputs.source, given.saturated, _origins(later, source.group))
+
+
+def _origins(read: Labelled, group: str | None) -> list[Array]:
+    """Test rows need not name their groups."""
+    table = read.file.groups or read.inputs
+    index = 0 if read.file.groups else group and table.spellings.find(group)
+    groups = as_text(table.column(index)) if isinstance(index, int) else None
+    return [text.codes for text in (read.inputs.files, groups) if text is not None]

@@ -16,7 +16,6 @@ from fanin.data.examples import Examples, Streaming
 from fanin.data.files.content import unpacked_name
 from fanin.data.files.labelled import stacked
 from fanin.data.files.read import read_arrays
-from fanin.data.input_rows import describe_saturation
 from fanin.data.port import Port
 from fanin.data.rows import Rows
 from fanin.data.schema import Hints
@@ -32,7 +31,15 @@ from fanin.data.streams.windows import (
     usual_length,
 )
 from fanin.data.task import Task
-from fanin.models.job import Job, Source, group_codes, read_job, read_targets, weighted_rows
+from fanin.models.job import (
+    Job,
+    LaterRows,
+    Source,
+    group_codes,
+    read_job,
+    read_targets,
+    weighted_rows,
+)
 
 
 class _Labelled(NamedTuple):
@@ -100,21 +107,17 @@ def _read_clips(source: Source) -> Job:
         stream=stream,
     )
 
-    def read_later(paths: Sequence[Path], saturated: Counter[str]) -> Rows:
+    job = Job(examples, None, {}, reading, notices := reading.notices + notices)
+
+    def read_later(paths: Sequence[Path]) -> LaterRows:
         later, labels, _ = _read(paths, source, Hints(source.dialect, port.schema), notices)
         check_matches(stream, later)
+        saturated = Counter[str]()
         words, recording = _frames(later, port, stream, source.window, saturated, notices)
-        notices.extend(
-            [f"In {later.source}, {describe_saturation(saturated)}"] if saturated else []
-        )
-        return Rows(words, task.read(labels)[recording], np.ones(len(words)))
+        rows = Rows(words, task.read(labels)[recording], np.ones(len(words)))
+        return LaterRows(rows, later.source, dict(saturated), [])
 
-    if source.validation:
-        held = read_later(source.validation, Counter())
-        examples = replace(examples, validation=task.for_validation(held, rows))
-    saturated = Counter[str]()
-    test = read_later(source.test, saturated) if source.test else None
-    return Job(examples, test, dict(saturated), reading, reading.notices + notices)
+    return job.with_later_rows(source, read_later)
 
 
 def _read(paths: Sequence[Path], source: Source, hints: Hints, notices: list[str]) -> _Labelled:
@@ -152,15 +155,14 @@ def _read_log(source: Source) -> Job:
     examples, size = job.examples, source.window or 0
     check_port(examples.port, str(source.data[0]))
 
-    def cut(
-        samples: Rows, breaks: Sequence[Array | None], name: Path, training: bool
-    ) -> tuple[Rows, Array]:
+    def cut(samples: Rows, role: str) -> tuple[Rows, Array]:
+        name, training = getattr(source, role)[0], role == "data"
         strata = (
             np.maximum(samples.target, -1) + 1
             if examples.task.classes
             else np.zeros(len(samples), int)
         )
-        lengths = runs_of(strata, *(column for column in breaks if column is not None))
+        lengths = runs_of(strata, *job.origins[role])
         if training and examples.groups is None:
             lengths = in_pieces(lengths, strata[lengths.cumsum() - 1], size)
         stride = training_stride(len(samples), size) if training else source.hop or size
@@ -182,11 +184,9 @@ def _read_log(source: Source) -> Job:
             words, samples.target[last], examples.task, source.balance and training
         ), groups
 
-    rows, groups = cut(examples.rows, (examples.groups, job.files), source.data[0], True)
-    held, test = examples.validation, job.test and cut(job.test, (), source.test[0], False)[0]
-    held = held and examples.task.for_validation(
-        cut(held, (), source.validation[0], False)[0], rows
-    )
+    rows, groups = cut(examples.rows, "data")
+    held, test = examples.validation, job.test and cut(job.test, "test")[0]
+    held = held and examples.task.for_validation(cut(held, "validation")[0], rows)
     stream = Streaming((size,), source.hop)
     return replace(
         job,

@@ -4,8 +4,10 @@ import numpy as np
 import scipy.linalg  # noqa: F401 (loads the BLAS whose threads `fit` limits)
 from threadpoolctl import threadpool_limits
 
+from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin._util.workers import start_workers
+from fanin.circuit.evaluate import Evaluator
 from fanin.circuit.model import Model
 from fanin.data.examples import Examples
 from fanin.data.metrics import ClassScores
@@ -20,7 +22,7 @@ from fanin.models.lut.options import TableOptions
 from fanin.models.lut.schedule import Schedule
 from fanin.models.lut.streams.fit import fit_stream, least_stream_budget
 from fanin.models.lut.threshold import FalsePositiveLimit
-from fanin.models.lut.trainer import Problem
+from fanin.models.lut.trainer import Problem, Trainer
 from fanin.models.lut.validation import validate
 
 # So many rows are enough to notice that the last passes did harm.
@@ -33,7 +35,7 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
         return fit_stream(examples, examples.stream, options)
     _check_request(examples, options, _objective(examples, examples.rows))
     rng = np.random.default_rng(options.seed)
-    limit = _false_positive_limit(examples, options)
+    limit = FalsePositiveLimit.planned(options, examples)
     parts = split(examples, rng, limit.held_out_share if limit else 0.0)
     train, held, objective = parts.train, parts.held, _objective(examples, parts.rows)
     if limit:
@@ -51,7 +53,7 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
 
         def deliver() -> Fitted:
             if limit and held is not None:
-                limit.set_threshold(trainer, held)
+                trainer.network.bias[0] = limit.threshold(_negative_votes(trainer, limit, held))
             output, scale = objective.output(examples, trainer.network, sharpness)
             circuit = trainer.circuit(scale)
             model = Model(examples.port, circuit, output, examples.label, family.name)
@@ -76,23 +78,23 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
         len(examples.rows), options.seed, options.effort, bool(options.augment), taught
     )
     if limit and held is not None and isinstance(facts.held_out, ClassScores):
-        facts.operating_point = limit.describe(facts.held_out, trainer, held)
+        facts.operating_point = limit.describe(
+            facts.held_out, _negative_votes(trainer, limit, held)
+        )
     return fitted
 
 
 def least_budget(examples: Examples, options: TableOptions) -> int:
     """The smallest budget that works. This refuses whatever `fit` would refuse."""
+    FalsePositiveLimit.planned(options, examples)
     if examples.stream:
         return least_stream_budget(examples, examples.stream, options)
-    _false_positive_limit(examples, options)
     return _check_request(examples, options, _objective(examples, examples.rows))
 
 
-def _false_positive_limit(examples: Examples, options: TableOptions) -> FalsePositiveLimit | None:
-    rate = options.false_positive_rate
-    if rate is None:
-        return None
-    return FalsePositiveLimit.planned(rate, options.positive, examples)
+def _negative_votes(trainer: Trainer, limit: FalsePositiveLimit, held: Rows) -> Array:
+    """The circuit counts the second class's votes in twos."""
+    return Evaluator(trainer.circuit()).sums(limit.negatives(held).words)[:, 1] // 2
 
 
 def _objective(examples: Examples, rows: Rows) -> Objective:

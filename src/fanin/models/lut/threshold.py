@@ -10,14 +10,13 @@ from scipy.special import bdtr
 
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
-from fanin.circuit.evaluate import Evaluator
 from fanin.data.examples import Examples
 from fanin.data.labels import Label, match_words
 from fanin.data.metrics import ClassScores, independent_rows
 from fanin.data.rows import Rows
 from fanin.data.split import drawn_targets
 from fanin.design.report import OperatingPoint
-from fanin.models.lut.trainer import Trainer
+from fanin.models.lut.options import TableOptions
 
 # The chance that the true rate is over the stated one after all.
 _RISK = 0.05
@@ -37,10 +36,11 @@ class FalsePositiveLimit:
     held_out_share: float
 
     @classmethod
-    def planned(
-        cls, rate: float, positive: Label | None, examples: Examples
-    ) -> "FalsePositiveLimit":
+    def planned(cls, options: TableOptions, examples: Examples) -> "FalsePositiveLimit | None":
         """Refuse at once a rate that these rows cannot vouch for."""
+        rate, positive = options.false_positive_rate, options.positive
+        if rate is None:
+            return None
         classes, target = examples.task.classes, drawn_targets(examples.rows)
         if len(classes) != 2:
             found = f"have {len(classes)}" if classes else "are numbers"
@@ -79,16 +79,21 @@ class FalsePositiveLimit:
                 f"{negatives:,} and {len(target) - negatives:,}. Give more rows or a higher rate."
             )
 
-    def set_threshold(self, trainer: Trainer, held: Rows) -> None:
-        """Take the most sensitive threshold that the held-out negatives vouch for."""
-        votes = self._votes(trainer, held)
+    def negatives(self, held: Rows) -> Rows:
+        return held[held.target != self.positive]
+
+    def threshold(self, votes: Array) -> int:
+        """The most sensitive one that the held-out negatives, with these votes, vouch for.
+
+        The second class is picked where the votes are above it.
+        """
         # Neighbours in a log that are alike vouch for no more than one of them.
         count, votes = independent_rows(votes), np.sort(votes)
         chances = bdtr(np.arange(count), count, self.rate)
         allowed = max(int(np.count_nonzero(chances <= _RISK)) - 1, 0) * len(votes) // count
-        trainer.network.bias[0] = votes[-1 - allowed] if self.positive else votes[allowed] - 1
+        return int(votes[-1 - allowed] if self.positive else votes[allowed] - 1)
 
-    def describe(self, scores: ClassScores, trainer: Trainer, held: Rows) -> OperatingPoint:
+    def describe(self, scores: ClassScores, votes: Array) -> OperatingPoint:
         rates = scores.operating_rates(self.positive)
         if not rates.recall:
             more = {"groups": "groups", "runs": "recordings"}.get(scores.method or "", "rows")
@@ -96,16 +101,11 @@ class FalsePositiveLimit:
                 f"At a false-positive rate of {100 * self.rate:g}%, the model finds no "
                 f"{listing([self.label])} at all. Give a higher rate, more LUTs or more {more}."
             )
-        vouched = independent_rows(self._votes(trainer, held)) >= _least_negatives(self.rate)
+        vouched = independent_rows(votes) >= _least_negatives(self.rate)
         vouched |= scores.method == "rows"
         return OperatingPoint(
             **asdict(rates), positive=self.label, wanted=self.rate, vouched=vouched
         )
-
-    def _votes(self, trainer: Trainer, held: Rows) -> Array:
-        """The circuit counts the second class's votes in twos, and picks it above the bias."""
-        negatives = held.words[held.target != self.positive]
-        return Evaluator(trainer.circuit()).sums(negatives)[:, 1] // 2
 
 
 def _least_negatives(rate: float) -> float:

@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fanin._util import progress
-from fanin._util.errors import FaninError
+from fanin._util.arrays import Array
 from fanin._util.workers import start_workers
 from fanin.circuit.model import Classes, Model, Quantity, input_nodes
 from fanin.data.examples import Examples, Streaming
+from fanin.data.metrics import ClassScores
 from fanin.data.rows import Rows
 from fanin.data.split import split
 from fanin.design.fitted import Fitted
@@ -19,9 +21,11 @@ from fanin.models.lut.budget import check_budget
 from fanin.models.lut.options import TableOptions
 from fanin.models.lut.streams.image_menu import image_menu
 from fanin.models.lut.streams.menu import Menu
+from fanin.models.lut.streams.network import StreamNetwork
 from fanin.models.lut.streams.schedule import StreamSchedule, least_area
 from fanin.models.lut.streams.signal_menu import signal_menu
 from fanin.models.lut.streams.spread import strides_for, thinned
+from fanin.models.lut.threshold import FalsePositiveLimit
 from fanin.models.lut.validation import Validation
 
 # Thresholds are placed by about so many samples, and a trial learns from about so many.
@@ -31,8 +35,12 @@ _LARGEST_CHOSEN, _FEWEST_JUDGING = 4000, 16
 
 def fit_stream(examples: Examples, stream: Streaming, options: TableOptions) -> Fitted:
     """Train without some held-out frames, score on them, and then let them join."""
-    rng, room, classes = np.random.default_rng(options.seed), options.room, examples.task.classes
-    least, parts = least_stream_budget(examples, stream, options), split(examples, rng)
+    rng, classes = np.random.default_rng(options.seed), len(examples.task.classes)
+    least = least_stream_budget(examples, stream, options)
+    limit = FalsePositiveLimit.planned(options, examples)
+    parts = split(examples, rng, limit.held_out_share if limit else 0.0)
+    if limit:
+        limit.check_held_out(parts.held)
     learning, judging = parts.train, parts.held
     if parts.method == "groups" and len(learning) > 16 * _FEWEST_JUDGING:
         # A strange person's frames would call for a network that is unsure of everything.
@@ -40,57 +48,54 @@ def fit_stream(examples: Examples, stream: Streaming, options: TableOptions) -> 
     with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:
 
         def plan(stride: int) -> StreamSchedule:
-            train, held = (
-                _thinned(learning, stream, stride),
-                judging and _thinned(judging, stream, stride),
-            )
+            train = _thinned(learning, stream, stride)
+            held = judging and _thinned(judging, stream, stride)
             menu = _menu(examples, stream, parts.train, options, stride)
-            return StreamSchedule(
-                menu, examples.port, len(classes), options, train, held, rng, workers
-            )
+            return StreamSchedule(menu, examples.port, classes, options, train, held, rng, workers)
 
-        schedule = _choose_stride(
-            list(map(plan, strides_for(stream.shape))), options.luts or 2 * least
-        )
+        plans = list(map(plan, strides_for(stream.shape)))
+        schedule = _choose_stride(plans, options.luts or 2 * least)
         trainer = schedule.train_network(int(options.luts or _choose_size(schedule, least)))
-        network, held = (
-            trainer.network,
-            parts.held and _thinned(parts.held, stream, schedule.menu.stride),
-        )
-        factor = schedule.validate(trainer, held).sharpness if held else 1.0
-
-        def deliver() -> Model:
-            output: Classes | Quantity = Quantity(-round(math.log2(network.step)))
-            if classes:
-                output = Classes(classes, factor * network.step * 2**network.dropped_bits)
-            return Model(
-                examples.port,
-                network.circuit(),
-                output,
-                examples.label,
-                room.family.name,
-                stream.rate,
-            )
-
-        held_out = parts.scores(lambda words: deliver().predict_words(words, options.jobs))
-        if (judging or held) and examples.validation is None:
-            schedule.finish(trainer, _thinned(parts.rows, stream, schedule.menu.stride))
-    fitted = Fitted(deliver(), registers=room.registers)
+        thin = partial(_thinned, stream=stream, stride=schedule.menu.stride)
+        factor = schedule.validate(trainer, thin(parts.held)).sharpness if parts.held else 1.0
+        deliver = partial(_model, examples, stream, trainer.network, factor)
+        # A threshold holds only for this very network, so the frames that set it never join.
+        joins = examples.validation is None and not limit
+        held_out = parts.scores(partial(_predict, deliver(), options)) if joins else None
+        schedule.finish(trainer, thin(parts.rows if joins else parts.train))
+        if limit and parts.held:
+            schedule.set_threshold(trainer, limit, negatives := thin(limit.negatives(parts.held)))
+            votes = trainer.totals(negatives)[0]
+    fitted = Fitted(deliver(), registers=options.room.registers)
     check_budget(options.luts, fitted.pipeline.area)
-    fitted.facts.budget, fitted.facts.held_out = options.luts and int(options.luts), held_out
-    fitted.facts.training = Training(
+    facts = fitted.facts
+    facts.budget = options.luts and int(options.luts)
+    facts.held_out = held_out or parts.scores(partial(_predict, fitted.model, options))
+    facts.training = Training(
         len(examples.rows), options.seed, options.effort, bool(options.augment)
     )
+    if limit and isinstance(facts.held_out, ClassScores):
+        facts.operating_point = limit.describe(facts.held_out, votes)
     return fitted
 
 
 def least_stream_budget(examples: Examples, stream: Streaming, options: TableOptions) -> int:
-    """This refuses whatever `fit_stream` would refuse."""
-    if options.false_positive_rate is not None:
-        raise FaninError("A stream takes no false-positive rate. Leave it out.")
     menu = _menu(examples, stream, examples.rows, options, strides_for(stream.shape)[0])
     check_budget(options.luts, least := least_area(menu, len(examples.task.classes), options.room))
     return least
+
+
+def _model(examples: Examples, stream: Streaming, network: StreamNetwork, factor: float) -> Model:
+    """`factor` on its log-odds calibrates the probabilities."""
+    output: Classes | Quantity = Quantity(-round(math.log2(network.step)))
+    if classes := examples.task.classes:
+        output = Classes(classes, factor * network.step * 2**network.dropped_bits)
+    family = network.menu.family.name
+    return Model(examples.port, network.circuit(), output, examples.label, family, stream.rate)
+
+
+def _predict(model: Model, options: TableOptions, words: Array) -> Array:
+    return model.predict_words(words, options.jobs)
 
 
 def _choose_stride(plans: list[StreamSchedule], budget: int) -> StreamSchedule:

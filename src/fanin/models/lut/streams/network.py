@@ -53,7 +53,7 @@ class StreamNetwork:
         }
         biases, unit_step = np.rint(self.bias).astype(int), 1 << self.dropped_bits
         # With two classes, the first's score is a constant that lies on a whole step.
-        least = min(biases.min(), 0) // unit_step * unit_step if self.classes == 2 else biases.min()
+        least = min(biases[0], -1) // unit_step * unit_step if self.classes == 2 else biases.min()
         totals = []
         for unit, start in enumerate((biases - least * bool(self.classes)).tolist()):
             own = self.tables.of_unit(unit)
@@ -68,7 +68,7 @@ class StreamNetwork:
         width = max(max(width_for(*builder.ranges[t]) for t in totals) - self.dropped_bits, 1)
         scores = [builder.add(Rescale(total, self.dropped_bits, width)) for total in totals]
         if self.classes == 2:
-            scores.insert(0, builder.add(Sum((), (), max(int(-least) // unit_step - 1, 0))))
+            scores.insert(0, builder.add(Sum((), (), int(-least) // unit_step - 1)))
         return builder.build({ANSWER: builder.add(Argmax(tuple(scores)))}, menu.framing).pruned()
 
     def _total(self, builder: CircuitBuilder, votes: int, start: int) -> int:

@@ -22,6 +22,7 @@ from fanin.models.lut.streams.planes import Planes
 from fanin.models.lut.streams.refit import TOP_SHIFT
 from fanin.models.lut.streams.stock import Stock
 from fanin.models.lut.streams.trainer import PinSearch, StreamTrainer
+from fanin.models.lut.threshold import FalsePositiveLimit
 from fanin.models.lut.validation import Validation
 
 # Sweeps before the held-out frames join, which half as many follow; and a factor on the taps tried.
@@ -104,6 +105,19 @@ class StreamSchedule:
     def meet_budget(self, trainer: StreamTrainer) -> None:
         self._fill(trainer)
         trainer.sweep(self._search, only_new=True)
+        self._trim(trainer)
+
+    def set_threshold(
+        self, trainer: StreamTrainer, limit: FalsePositiveLimit, negatives: Rows
+    ) -> None:
+        """Another bias may take more LUTs, and fewer tables need another threshold."""
+        for _ in trainer.network.tables.unit:
+            trainer.network.bias[0] = -1 - limit.threshold(trainer.totals(negatives)[0])
+            if self._excess(trainer) <= 0:
+                return
+            self._trim(trainer)
+
+    def _trim(self, trainer: StreamTrainer) -> None:
         while (excess := self._excess(trainer)) > 0:
             network, stock = trainer.network, trainer.stock
             if len(network.tables) > len(network.bias):

@@ -50,12 +50,15 @@ class StreamTrainer:
         self._votes = [own.copy() for own in self._planes.votes(self.network.tables)]
         self._totals = _totals(self.network, self._votes, len(rows))
 
-    def scores(self, rows: Rows) -> Array:
-        """(units, frames), in log-odds or in the number's own unit."""
+    def totals(self, rows: Rows) -> Array:
+        """(units, frames): the weighted votes, without the bias."""
         network = self.network
         planes = Planes.of(rows, network.menu, np.unique(network.tables.pins), self._workers)
-        totals = _totals(network, planes.votes(network.tables), len(rows))
-        return np.asarray(network.step * (totals + network.bias[:, None]))
+        return _totals(network, planes.votes(network.tables), len(rows))
+
+    def scores(self, rows: Rows) -> Array:
+        """(units, frames), in log-odds or in the number's own unit."""
+        return np.asarray(self.network.step * (self.totals(rows) + self.network.bias[:, None]))
 
     def resize(self, count: int) -> None:
         """Units get equal shares, and each keeps its best tables."""
