@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 
 from fanin._util.arrays import Array, kernel
+from fanin.circuit import truth
 from fanin.circuit.graph import MOST_ONE_OF_BITS, AtLeast, Bit, OneOf, Test
 
 _ONE = np.uint64(1)
 # Words summed at a time, so that the running counts stay in cache.
 _SPAN = 64
+SCRATCH_PLANES = 12
+# For each pin, the entries at which it is off.
+_PIN_OFF = ~np.array(truth.variables(6), np.uint64)
 
 
 def plane_words(rows: int) -> int:
@@ -73,47 +77,52 @@ def _run_tests(words: Array, program: Array, members: Array, planes: Array, offs
 
 
 @kernel
-def _choose(select: Any, off: Any, on: Any) -> Any:
-    return off ^ (select & (off ^ on))
-
-
-@kernel
-def _choose_of_4(a: Any, b: Any, v0: Any, v1: Any, v2: Any, v3: Any) -> Any:
-    return _choose(b, _choose(a, v0, v1), _choose(a, v2, v3))
-
-
-@kernel
-def _look_up_2(entries: Any, a: Any, b: Any) -> Any:
-    zero = np.uint64(0)
-    v0, v1 = zero - (entries & _ONE), zero - (entries >> _ONE & _ONE)
-    v2, v3 = zero - (entries >> np.uint64(2) & _ONE), zero - (entries >> np.uint64(3) & _ONE)
-    return _choose_of_4(a, b, v0, v1, v2, v3)
-
-
-@kernel
 def look_up(planes: Array, pins: Array, entries: Array, out: Array) -> None:
     """out[t] = the table `entries[t]` addressed by the six planes `pins[t]`, lowest bit first.
 
     Tables run in order, so `out` may be a later part of `planes`.
     """
-    quarters = np.empty((4, out.shape[1]), np.uint64)
+    scratch = np.zeros((SCRATCH_PLANES, out.shape[1]), np.uint64)
     for table in range(len(pins)):
-        a, b, c = planes[pins[table, 0]], planes[pins[table, 1]], planes[pins[table, 2]]
-        d, e, f = planes[pins[table, 3]], planes[pins[table, 4]], planes[pins[table, 5]]
-        for quarter in range(4):
-            part, bits = quarters[quarter], entries[table] >> np.uint64(16 * quarter)
-            for i in range(len(part)):
-                part[i] = _choose_of_4(
-                    c[i],
-                    d[i],
-                    _look_up_2(bits, a[i], b[i]),
-                    _look_up_2(bits >> np.uint64(4), a[i], b[i]),
-                    _look_up_2(bits >> np.uint64(8), a[i], b[i]),
-                    _look_up_2(bits >> np.uint64(12), a[i], b[i]),
-                )
-        result, q0, q1, q2, q3 = out[table], quarters[0], quarters[1], quarters[2], quarters[3]
-        for i in range(len(result)):
-            result[i] = _choose_of_4(e[i], f[i], q0[i], q1[i], q2[i], q3[i])
+        look_up_one(planes, pins[table], entries[table], scratch, out[table])
+
+
+@kernel
+def look_up_one(planes: Array, pins: Array, entries: Any, scratch: Array, out: Array) -> None:
+    """The table is taken as an XOR of products of its pins, which needs the fewest operations.
+
+    The first plane of `scratch` is zero. The next seven get each XOR of a, b and a & b.
+    """
+    a, b, c = planes[pins[0]], planes[pins[1]], planes[pins[2]]
+    d, e, f = planes[pins[3]], planes[pins[4]], planes[pins[5]]
+    for pin in range(6):
+        entries ^= (entries & _PIN_OFF[pin]) << np.uint64(1 << pin)
+    # A loop with more outputs would not be vectorised.
+    first, second, third = scratch[1], scratch[2], scratch[3]
+    for i in range(len(out)):
+        first[i], second[i], third[i] = a[i], b[i], a[i] ^ b[i]
+    first, second = scratch[4], scratch[5]
+    for i in range(len(out)):
+        first[i], second[i] = a[i] & b[i], a[i] & ~b[i]
+    first, second = scratch[6], scratch[7]
+    for i in range(len(out)):
+        first[i], second[i] = ~a[i] & b[i], a[i] | b[i]
+    for quarter in range(4):
+        part, terms = scratch[8 + quarter], np.int64(entries >> np.uint64(16 * quarter))
+        g0, g1 = scratch[terms >> 1 & 7], scratch[terms >> 5 & 7]
+        g2, g3 = scratch[terms >> 9 & 7], scratch[terms >> 13 & 7]
+        k0, k1 = np.uint64(-(terms & 1)), np.uint64(-(terms >> 4 & 1))
+        k2, k3 = np.uint64(-(terms >> 8 & 1)), np.uint64(-(terms >> 12 & 1))
+        for i in range(len(out)):
+            part[i] = _products(c[i], d[i], g0[i] ^ k0, g1[i] ^ k1, g2[i] ^ k2, g3[i] ^ k3)
+    q0, q1, q2, q3 = scratch[8], scratch[9], scratch[10], scratch[11]
+    for i in range(len(out)):
+        out[i] = _products(e[i], f[i], q0[i], q1[i], q2[i], q3[i])
+
+
+@kernel
+def _products(a: Any, b: Any, alone: Any, with_a: Any, with_b: Any, with_both: Any) -> Any:
+    return alone ^ a & with_a ^ b & (with_b ^ a & with_both)
 
 
 @kernel

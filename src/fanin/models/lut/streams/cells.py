@@ -11,9 +11,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from fanin._util.arrays import Array, kernel
-from fanin.circuit.planes import look_up
+from fanin.circuit.planes import SCRATCH_PLANES, look_up_one
 
-_ONE = np.uint64(1)
 # Frames, and words of all frames, at a time: what they need stays in the nearest cache.
 BLOCK, _SPAN = 64, 256
 
@@ -36,9 +35,13 @@ def gather(planes: Array, frames: Array, sample: Array) -> None:
 def _read_tap(sample: Array, tap: Array, word: int, first: int, out: Array) -> None:
     word, part = word - (tap[1] >> 6), np.uint64(tap[1] & 63)
     now, before = sample[tap[0], max(word, 0), first:], sample[tap[0], max(word - 1, 0), first:]
-    keep, keep_before = np.uint64(0) - np.uint64(word >= 0), np.uint64(0) - np.uint64(word > 0)
-    for k in range(len(out)):
-        out[k] = (now[k] & keep) << part | (before[k] & keep_before) >> _ONE >> np.uint64(63) - part
+    if word > 0 and part:
+        for k in range(len(out)):
+            out[k] = now[k] << part | before[k] >> np.uint64(64) - part
+    else:
+        keep = np.uint64(0) - np.uint64(word >= 0)
+        for k in range(len(out)):
+            out[k] = (now[k] & keep) << part
 
 
 @kernel
@@ -175,11 +178,11 @@ def count_votes(
     planes: Array, counted: Array, taps: Array, entries: Array, start: int, end: int, votes: Array
 ) -> None:
     """votes[table, frame]: the samples at which that table is on."""
-    pins, end = np.arange(6).reshape(1, 6), min(end, planes.shape[2])
+    pins, end = np.arange(6), min(end, planes.shape[2])
     for first in range(start, end, _SPAN):
         size = min(_SPAN, end - first)
-        read, out = np.zeros((6, size), np.uint64), np.empty((1, size), np.uint64)
-        ones, on = np.empty(size, np.uint64), out[0]
+        read, scratch = np.zeros((6, size), np.uint64), np.zeros((SCRATCH_PLANES, size), np.uint64)
+        ones, on = np.empty(size, np.uint64), np.empty(size, np.uint64)
         for table in range(len(entries)):
             ones[:] = 0
             for word in range(len(counted)):
@@ -187,7 +190,7 @@ def count_votes(
                 if inside:
                     for pin in range(taps.shape[1]):
                         _read_tap(planes, taps[table, pin], word, first, read[pin])
-                    look_up(read, pins, entries[table : table + 1], out)
+                    look_up_one(read, pins, entries[table], scratch, on)
                     for k in range(size):
                         ones[k] += _ones(on[k] & inside)
             votes[table, first : first + size] = ones
