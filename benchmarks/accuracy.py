@@ -14,7 +14,7 @@ from timing import run_fanin
 from fanin import synthesise
 
 SEEDS = (0, 1, 2)
-# Each case is built again with this share of its budget.
+# Most cases are built again with this share of its budget.
 SMALLER = 0.85
 
 
@@ -22,17 +22,21 @@ SMALLER = 0.85
 class Case:
     budget: int
     augment: bool = False
+    again: bool = True
 
     @property
-    def smaller(self) -> "Case":
-        return Case(round(SMALLER * self.budget), self.augment)
+    def smaller(self) -> list["Case"]:
+        return [Case(round(SMALLER * self.budget), self.augment)] * self.again
 
 
 # Name to its label column (none for .npz files) and its cases.
 DATA_SETS = {
     "mnist": (
         None,
-        [Case(750), Case(1550), Case(2000), *(Case(n, True) for n in (346, 700, 1650, 2500))],
+        [
+            *(Case(n, again=n < 1600) for n in (750, 1550, 2000)),
+            *(Case(n, True, again=n < 1600) for n in (346, 700, 1650, 2500)),
+        ],
     ),
     "fashion": (None, [Case(3500)]),
     "letter": ("label", [Case(1400), Case(2000)]),
@@ -53,7 +57,7 @@ def files(data: Path, name: str) -> tuple[Path, Path]:
 def measure(data: Path, name: str) -> list[dict]:
     """Each build gets one core, and as many run at once as there are cores."""
     cases = DATA_SETS[name][1]
-    runs = [(case, seed) for own in cases[::-1] for case in (own, own.smaller) for seed in SEEDS]
+    runs = [(case, seed) for own in cases[::-1] for case in (own, *own.smaller) for seed in SEEDS]
     parallel = joblib.Parallel(os.cpu_count(), prefer="threads", batch_size=1)
     done = dict(
         zip(runs, parallel(joblib.delayed(_build)(data, name, *run) for run in runs), strict=True)
@@ -62,14 +66,15 @@ def measure(data: Path, name: str) -> list[dict]:
     def row(case: Case) -> dict:
         seeds = [done[case, seed] for seed in SEEDS]
         return {
-            **vars(case),
+            "budget": case.budget,
+            "augment": case.augment,
             **{key: [run[key] for run in seeds] for key in ("scores", "luts", "synthesised")},
             "cpu_seconds": mean(run["cpu_seconds"] for run in seeds),
             "megabytes": max(run["megabytes"] for run in seeds),
             **seeds[0]["design"],
         }
 
-    return [row(case) | {"smaller": row(case.smaller)} for case in cases]
+    return [row(case) | ({"smaller": row(*case.smaller)} if case.again else {}) for case in cases]
 
 
 def _build(data: Path, name: str, case: Case, seed: int) -> dict:
