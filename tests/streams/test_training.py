@@ -15,19 +15,22 @@ from fanin.models.lut.streams.planes import Planes
 QUICK = {"effort": "quick", "random_state": 0}
 
 
-def test_cells_are_counted_as_numpy_counts_them():
-    menu, rng = random_network((150,)).menu, np.random.default_rng(0)
-    frames, taps = rng.integers(4, size=(64, 150, 2)), rng.integers(len(menu.taps), size=5)
+@pytest.mark.parametrize(("pins", "length"), [(1, 40), (2, 150), (3, 150), (4, 150), (5, 2500)])
+def test_cells_are_counted_as_numpy_counts_them(pins, length):
+    menu, rng = random_network((length,)).menu, np.random.default_rng(0)
+    frames = rng.integers(4, size=(64, length, 2))
+    taps = rng.integers(len(menu.taps), size=pins + 2)
     planes = Planes.of(
         Rows(frames.reshape(64, -1), np.zeros(64), np.ones(64)), menu, taps, ONE_THREAD
     )
     nodes = [
         menu.add(t.delay) if t.delay else menu.planes[t.plane] for t in (menu.taps[n] for n in taps)
     ]
-    bits = menu.values(nodes, frames).reshape(5, 64, -1)
-    cells = bits[0] + 2 * bits[1] + 4 * bits[2] == np.arange(8)[:, None, None]
-    expected = [(cells * on).sum(axis=2) for on in (bits[3], bits[4], 1)]
-    assert np.array_equal(planes.cells(taps[:3], taps[3:]), expected)
+    bits = menu.values(nodes, frames).reshape(len(taps), 64, -1)
+    addresses = np.tensordot(1 << np.arange(pins), bits[:pins], 1)
+    cells = addresses == np.arange(1 << pins)[:, None, None]
+    expected = [(cells * on).sum(axis=2) for on in (*bits[pins:], 1)]
+    assert np.array_equal(planes.cells(taps[:pins], taps[pins:]), expected)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from fanin._util.arrays import Array, kernel
+from fanin._util.lanes import LANES, aligned, load, spread, store
 from fanin.circuit import truth
 from fanin.circuit.graph import MOST_ONE_OF_BITS, AtLeast, Bit, OneOf, Test
 
-_ONE = np.uint64(1)
+_ONE, _PLACES = np.uint64(1), np.arange(64, dtype=np.uint64)
 # Words summed at a time, so that the running counts stay in cache.
 _SPAN = 64
-SCRATCH_PLANES = 12
 # For each pin, the entries at which it is off.
 _PIN_OFF = ~np.array(truth.variables(6), np.uint64)
 
@@ -82,47 +82,45 @@ def look_up(planes: Array, pins: Array, entries: Array, out: Array) -> None:
 
     Tables run in order, so `out` may be a later part of `planes`.
     """
-    scratch = np.zeros((SCRATCH_PLANES, out.shape[1]), np.uint64)
+    terms, words = aligned((64,)), out.shape[1]
+
+    def lanes(plane: int, word: int) -> Any:
+        return load(planes, plane * planes.shape[1] + word)
+
     for table in range(len(pins)):
-        look_up_one(planes, pins[table], entries[table], scratch, out[table])
+        expand(entries[table], terms)
+        a, b, c = pins[table, 0], pins[table, 1], pins[table, 2]
+        d, e, f = pins[table, 3], pins[table, 4], pins[table, 5]
+        for i in range(0, words - LANES + 1, LANES):
+            low = lanes(a, i), lanes(b, i), lanes(c, i)
+            high = lanes(d, i), lanes(e, i), lanes(f, i)
+            store(out, table * words + i, table_output(terms, low + high))
+        for i in range(words - words % LANES, words):
+            one = planes[a, i], planes[b, i], planes[c, i], planes[d, i], planes[e, i], planes[f, i]
+            out[table, i] = table_output(terms, one)
 
 
 @kernel
-def look_up_one(planes: Array, pins: Array, entries: Any, scratch: Array, out: Array) -> None:
-    """The table is taken as an XOR of products of its pins, which needs the fewest operations.
-
-    The first plane of `scratch` is zero. The next seven get each XOR of a, b and a & b.
-    """
-    a, b, c = planes[pins[0]], planes[pins[1]], planes[pins[2]]
-    d, e, f = planes[pins[3]], planes[pins[4]], planes[pins[5]]
+def expand(entries: Any, terms: Array) -> None:
+    """A table as an XOR of products of its pins: terms[k] is all ones if product k is in it."""
     for pin in range(6):
         entries ^= (entries & _PIN_OFF[pin]) << np.uint64(1 << pin)
-    # A loop with more outputs would not be vectorised.
-    first, second, third = scratch[1], scratch[2], scratch[3]
-    for i in range(len(out)):
-        first[i], second[i], third[i] = a[i], b[i], a[i] ^ b[i]
-    first, second = scratch[4], scratch[5]
-    for i in range(len(out)):
-        first[i], second[i] = a[i] & b[i], a[i] & ~b[i]
-    first, second = scratch[6], scratch[7]
-    for i in range(len(out)):
-        first[i], second[i] = ~a[i] & b[i], a[i] | b[i]
-    for quarter in range(4):
-        part, terms = scratch[8 + quarter], np.int64(entries >> np.uint64(16 * quarter))
-        g0, g1 = scratch[terms >> 1 & 7], scratch[terms >> 5 & 7]
-        g2, g3 = scratch[terms >> 9 & 7], scratch[terms >> 13 & 7]
-        k0, k1 = np.uint64(-(terms & 1)), np.uint64(-(terms >> 4 & 1))
-        k2, k3 = np.uint64(-(terms >> 8 & 1)), np.uint64(-(terms >> 12 & 1))
-        for i in range(len(out)):
-            part[i] = _products(c[i], d[i], g0[i] ^ k0, g1[i] ^ k1, g2[i] ^ k2, g3[i] ^ k3)
-    q0, q1, q2, q3 = scratch[8], scratch[9], scratch[10], scratch[11]
-    for i in range(len(out)):
-        out[i] = _products(e[i], f[i], q0[i], q1[i], q2[i], q3[i])
+    for k in range(0, 64, LANES):
+        store(terms, k, spread(0) - (spread(entries) >> load(_PLACES, k) & 1))
 
 
 @kernel
-def _products(a: Any, b: Any, alone: Any, with_a: Any, with_b: Any, with_both: Any) -> Any:
-    return alone ^ a & with_a ^ b & (with_b ^ a & with_both)
+def table_output(terms: Array, pins: Any) -> Any:
+    """The six pins are words, or lanes of words."""
+    a, b, c, d, e, f = pins
+
+    def of_two(k: int) -> Any:
+        return a & terms[k + 1] ^ terms[k] ^ b & (a & terms[k + 3] ^ terms[k + 2])
+
+    def of_four(k: int) -> Any:
+        return of_two(k) ^ c & of_two(k + 4) ^ d & (of_two(k + 8) ^ c & of_two(k + 12))
+
+    return of_four(0) ^ e & of_four(16) ^ f & (of_four(32) ^ e & of_four(48))
 
 
 @kernel

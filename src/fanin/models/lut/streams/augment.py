@@ -9,7 +9,7 @@ from fanin.data.port import Port
 from fanin.data.rows import Rows
 
 # The most that a copy differs by: shares of its length, and of its size.
-_MOVE, _STRETCH, _GAIN = 0.02, 0.04, 0.2
+_MOVE, _STRETCH, _GAIN = 0.02, 0.04, 0.12
 # Noise, as a share of a clip's usual step; and drift, of the spread of the clips' means.
 _NOISE, _DRIFT = 0.05, 0.06
 

@@ -7,41 +7,41 @@ frames), so that the inner loops run over frames however short those are.
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from fanin._util.arrays import Array, kernel
-from fanin.circuit.planes import SCRATCH_PLANES, look_up_one
+from fanin._util.lanes import LANES, aligned, load, ones, spread, store
+from fanin.circuit.planes import expand, table_output
 
-# Frames, and words of all frames, at a time: what they need stays in the nearest cache.
-BLOCK, _SPAN = 64, 256
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _ones(context: Any, word: Any) -> Any:
-    return types.uint64(types.uint64), lambda _, builder, __, given: builder.ctpop(given[0])
+# Frames, and words of each, at a time: what they need stays in the nearest cache.
+BLOCK, _WORDS = 64, 32
 
 
 @kernel
 def gather(planes: Array, frames: Array, sample: Array) -> None:
+    # Read in rising order, which the processor can foresee.
+    order = np.argsort(frames).astype(np.uint32)
+    rising = frames[order].astype(np.uint32)
     for plane in range(len(planes)):
         for word in range(planes.shape[1]):
             given, out = planes[plane, word], sample[plane, word]
-            for k in range(len(frames)):
-                out[k] = given[frames[k]]
+            for k in range(len(order)):
+                out[order[k]] = given[rising[k]]
 
 
 @kernel
-def _read_tap(sample: Array, tap: Array, word: int, first: int, out: Array) -> None:
-    word, part = word - (tap[1] >> 6), np.uint64(tap[1] & 63)
-    now, before = sample[tap[0], max(word, 0), first:], sample[tap[0], max(word - 1, 0), first:]
-    if word > 0 and part:
-        for k in range(len(out)):
-            out[k] = now[k] << part | before[k] >> np.uint64(64) - part
-    else:
-        keep = np.uint64(0) - np.uint64(word >= 0)
-        for k in range(len(out)):
-            out[k] = (now[k] & keep) << part
+def _read_taps(planes: Array, taps: Array, words: Array, first: int, read: Array) -> None:
+    """read[lanes, word, tap], for the block of frames from `first`. Before a frame all is 0."""
+    _, length, frames = planes.shape
+    for tap in range(len(taps)):
+        plane, shift = taps[tap, 0], taps[tap, 1]
+        for rank in range(len(words)):
+            word, part = words[rank] - (shift >> 6), shift & 63
+            now = (plane * length + max(word, 0)) * frames + first
+            before, keep, keep_before = now - frames * (word > 0), -(word >= 0), -(word > 0)
+            for group in range(BLOCK // LANES):
+                bits = (load(planes, now + group * LANES) & keep) << part
+                bits = bits | (load(planes, before + group * LANES) & keep_before) >> 1 >> 63 - part
+                store(read, ((group * _WORDS + rank) * len(taps) + tap) * LANES, bits)
 
 
 @kernel
@@ -52,37 +52,60 @@ def count_cells(
 
     The last e is for all samples. A tap is a plane and a shift. There are whole blocks of frames.
     """
-    size = 1 << len(taps)
-    cells, pin = np.empty((size, BLOCK), np.uint64), np.empty(BLOCK, np.uint64)
-    totals = np.empty((len(extras) + 1, size, BLOCK), np.uint64)
-    for first in range(start, min(end, sample.shape[2]), BLOCK):
-        totals[:] = 0
-        for word in range(len(counted)):
-            if not counted[word]:
-                continue
-            cells[0] = counted[word]
-            for place in range(len(taps)):
-                _read_tap(sample, taps[place], word, first, pin)
-                for address in range(1 << place):
-                    off, on = cells[address], cells[address + (1 << place)]
-                    for k in range(BLOCK):
-                        on[k] = off[k] & pin[k]
-                    for k in range(BLOCK):
-                        off[k] &= ~pin[k]
-            for extra in range(len(extras) + 1):
-                if extra < len(extras):
-                    _read_tap(sample, extras[extra], word, first, pin)
-                else:
-                    pin[:] = counted[word]
-                for address in range(size):
-                    cell, total = cells[address], totals[extra, address]
-                    for k in range(BLOCK):
-                        total[k] += _ones(cell[k] & pin[k])
-        for extra in range(len(totals)):
-            for address in range(size):
-                total, out = totals[extra, address], counts[extra, address, first:]
-                for k in range(BLOCK):
-                    out[k] = np.int32(total[k])
+    pins, frames, live = len(taps), sample.shape[2], np.flatnonzero(counted)
+    every, size = np.concatenate((taps, extras)), max(1 << pins, 8)
+    read = aligned((BLOCK // LANES, _WORDS, len(every), LANES))
+    totals = aligned((BLOCK // LANES, len(counts), size, LANES))
+    for first in range(start, min(end, frames), BLOCK):
+        for place in range(0, totals.size, LANES):
+            store(totals, place, spread(0))
+        for at in range(0, len(live), _WORDS):
+            words = live[at : at + _WORDS]
+            _read_taps(sample, every, words, first, read)
+            _count_products(read, counted[words], pins, totals)
+        for line in range(totals.size // (size * LANES)):
+            # From the samples at which some pins are on, to those at which only they are.
+            for pin in range(pins):
+                for pair in range(1 << pins - 1):
+                    off = (line * size + pair + (pair >> pin << pin)) * LANES
+                    store(totals, off, load(totals, off) - load(totals, off + (LANES << pin)))
+        for extra in range(len(counts)):
+            for address in range(1 << pins):
+                place = ((extra << pins) + address) * frames + first
+                for group in range(BLOCK // LANES):
+                    total = load(totals, ((group * len(counts) + extra) * size + address) * LANES)
+                    store(counts, place + group * LANES, total)
+
+
+@kernel
+def _count_products(read: Array, counted: Array, pins: int, totals: Array) -> None:
+    """totals[lanes, e, a] += the samples at which extra tap e, and each pin that a has, are on."""
+    groups, lines, size, _ = totals.shape
+    taps, last = read.shape[2], (pins - 1) * LANES
+    for group in range(groups):
+        for extra in range(lines):
+            for high in range(size >> 3):
+                # A tap that is not wanted reads as all ones.
+                skip_d, skip_e, skip = (high & 1) - 1, (high >> 1) - 1, -(extra == lines - 1)
+                own = min(pins + extra, taps - 1) * LANES
+                t0 = t1 = t2 = t3 = t4 = t5 = t6 = t7 = spread(0)
+                for word in range(len(counted)):
+                    at = (group * _WORDS + word) * taps * LANES
+                    a, b = load(read, at), load(read, at + min(LANES, last))
+                    c, d = (
+                        load(read, at + min(2 * LANES, last)),
+                        load(read, at + min(3 * LANES, last)),
+                    )
+                    on = (d | skip_d) & (load(read, at + last) | skip_e)
+                    on = on & (load(read, at + own) | skip) & counted[word]
+                    t0, t1 = t0 + ones(on), t1 + ones(on & a)
+                    t2, t3 = t2 + ones(on & b), t3 + ones(on & b & a)
+                    on = on & c
+                    t4, t5 = t4 + ones(on), t5 + ones(on & a)
+                    t6, t7 = t6 + ones(on & b), t7 + ones(on & b & a)
+                for low, total in enumerate((t0, t1, t2, t3, t4, t5, t6, t7)):
+                    place = ((group * lines + extra) * size + 8 * high + low) * LANES
+                    store(totals, place, load(totals, place) + total)
 
 
 @kernel
@@ -178,19 +201,34 @@ def count_votes(
     planes: Array, counted: Array, taps: Array, entries: Array, start: int, end: int, votes: Array
 ) -> None:
     """votes[table, frame]: the samples at which that table is on."""
-    pins, end = np.arange(6), min(end, planes.shape[2])
-    for first in range(start, end, _SPAN):
-        size = min(_SPAN, end - first)
-        read, scratch = np.zeros((6, size), np.uint64), np.zeros((SCRATCH_PLANES, size), np.uint64)
-        ones, on = np.empty(size, np.uint64), np.empty(size, np.uint64)
-        for table in range(len(entries)):
-            ones[:] = 0
-            for word in range(len(counted)):
-                inside = counted[word]
-                if inside:
-                    for pin in range(taps.shape[1]):
-                        _read_tap(planes, taps[table, pin], word, first, read[pin])
-                    look_up_one(read, pins, entries[table], scratch, on)
-                    for k in range(size):
-                        ones[k] += _ones(on[k] & inside)
-            votes[table, first : first + size] = ones
+    live, width = np.flatnonzero(counted), taps.shape[1]
+    read = aligned((BLOCK // LANES, _WORDS, width, LANES))
+    totals, terms = np.empty(BLOCK, np.uint64), np.empty(64, np.uint64)
+    for table in range(len(entries)):
+        expand(entries[table], terms)
+        for first in range(start, min(end, planes.shape[2]), BLOCK):
+            totals[:] = 0
+            for at in range(0, len(live), _WORDS):
+                words = live[at : at + _WORDS]
+                _read_taps(planes, taps[table], words, first, read)
+                _count_on(read, counted[words], terms, totals)
+            for k in range(BLOCK):
+                votes[table, first + k] = totals[k]
+
+
+@kernel
+def _count_on(read: Array, counted: Array, terms: Array, totals: Array) -> None:
+    groups, _, taps, _ = read.shape
+
+    def pin(at: int, k: int) -> Any:
+        return load(read, at + min(k, taps - 1) * LANES) & -(k < taps)
+
+    for group in range(groups):
+        total = load(totals, group * LANES)
+        for word in range(len(counted)):
+            at = (group * _WORDS + word) * taps * LANES
+            on = table_output(
+                terms, (pin(at, 0), pin(at, 1), pin(at, 2), pin(at, 3), pin(at, 4), pin(at, 5))
+            )
+            total = total + ones(on & counted[word])
+        store(totals, group * LANES, total)

@@ -42,7 +42,7 @@ def fit_stream(examples: Examples, stream: Streaming, options: TableOptions) -> 
     if limit:
         limit.check_held_out(parts.held)
     learning, judging = parts.train, parts.held
-    if parts.method == "groups" and len(learning) > 16 * _FEWEST_JUDGING:
+    if parts.method in ("groups", "runs") and len(learning) > 16 * _FEWEST_JUDGING:
         # A strange person's frames would call for a network that is unsure of everything.
         learning, judging = learning[len(learning) // 8 :], learning[: len(learning) // 8]
     with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:

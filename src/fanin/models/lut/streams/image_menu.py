@@ -16,7 +16,7 @@ _LEVELS, _EDGES = (0.1, 0.3, 0.5, 0.7, 0.9), (0.04, 0.12, 0.3, 0.5, 0.7, 0.88, 0
 # An edge is a pixel less the one so far up and so far to the left.
 _NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
 # How far up and to the left the taps go. Grey has fewer planes, so their lines may be longer.
-_COLOUR_REACH, _GREY_REACH = 4, 6
+_COLOUR_REACH, _GREY_REACH = 4, 9
 
 
 def image_menu(

@@ -20,8 +20,9 @@ _SAMPLES_AT_ONCE, _WORDS_A_TASK = 8192, 2**14
 
 @dataclass(frozen=True)
 class Planes:
-    # (planes, words, frames), and in each word the samples that count.
+    # (planes, words, frames), filled up to whole blocks; and in each word the samples that count.
     bits: Array
+    frames: int
     counted: Array
     # For each tap of the menu, its line in `bits` and its shift.
     wiring: Array
@@ -33,7 +34,7 @@ class Planes:
         planes, samples = np.unique(menu.wiring[list(taps), 0]), menu.framing.samples
         runner = Runner(menu.circuit(), [menu.planes[plane] for plane in planes], "bits")
         words, span = plane_words(samples), -(-_SAMPLES_AT_ONCE // samples)
-        bits = np.empty((len(planes), words, len(rows)), np.uint64)
+        bits = np.zeros((len(planes), words, len(rows) + -len(rows) % BLOCK), np.uint64)
 
         def fill(part: slice) -> None:
             frames = rows.words_at(part).reshape(-1, samples, len(menu.inputs))
@@ -41,7 +42,9 @@ class Planes:
                 runner.on_frames(frames[i : i + span], 64 * words)[runner.places]
                 for i in range(0, len(frames), span)
             ]
-            bits[:, :, part] = np.hstack(pieces).reshape(len(planes), -1, words).swapaxes(1, 2)
+            bits[:, :, : len(rows)][:, :, part] = (
+                np.hstack(pieces).reshape(len(planes), -1, words).swapaxes(1, 2)
+            )
 
         workers.over_rows(fill, len(rows), 8 * span)
         # At a frame's first sample a cleared line still shows the frame before. Its taps never do.
@@ -50,36 +53,36 @@ class Planes:
         bits[cleared, 0] &= ~np.uint64(1)
         counted = np.packbits(np.pad(menu.counted, (0, -samples % 64)), bitorder="little")
         lines = np.minimum(np.searchsorted(planes, menu.wiring[:, 0]), len(planes) - 1)
-        return cls(bits, counted.view(np.uint64), np.c_[lines, menu.wiring[:, 1]], workers)
-
-    def __len__(self) -> int:
-        return int(self.bits.shape[2])
+        return cls(
+            bits, len(rows), counted.view(np.uint64), np.c_[lines, menu.wiring[:, 1]], workers
+        )
 
     def sample(self, frames: Array) -> "Planes":
+        """The frames must fill whole blocks."""
         bits = np.empty((*self.bits.shape[:2], len(frames)), np.uint64)
         self.workers.over_rows(
             lambda part: gather(self.bits[part], frames, bits[part]), len(bits), 8
         )
-        return replace(self, bits=bits)
+        return replace(self, bits=bits, frames=len(frames))
 
     def votes(self, tables: Tables) -> Array:
         """(tables, frames): the samples at which each is on."""
         votes = np.empty(
-            (len(tables), len(self)), np.min_scalar_type(max(64 * len(self.counted), 256))
+            (len(tables), self.bits.shape[2]), np.min_scalar_type(max(64 * len(self.counted), 256))
         )
         given = self.bits, self.counted, self.wiring[tables.pins], tables.entries
         size = 256 * -(-_WORDS_A_TASK // (256 * len(self.counted)))
         self.workers.over_rows(
-            lambda p: count_votes(*given, p.start, p.stop, votes), len(self), size
+            lambda p: count_votes(*given, p.start, p.stop, votes), self.frames, size
         )
-        return votes
+        return votes[:, : self.frames]
 
     def cells(self, pins: Array, extras: Array) -> Array:
         """As `count_cells` gives them."""
-        counts = np.empty((len(extras) + 1, 1 << len(pins), len(self)), np.float32)
+        counts = np.empty((len(extras) + 1, 1 << len(pins), self.frames), np.float32)
         given = self.bits, self.counted, self.wiring[pins], self.wiring[extras]
         size = BLOCK * -(-_WORDS_A_TASK // (BLOCK * len(self.counted)))
         self.workers.over_rows(
-            lambda p: count_cells(*given, p.start, p.stop, counts), len(self), size
+            lambda p: count_cells(*given, p.start, p.stop, counts), self.frames, size
         )
         return counts

@@ -10,12 +10,11 @@ from fanin.models.lut.network import Tables
 from fanin.models.lut.streams.cells import fit_entries, gain_of
 from fanin.models.lut.streams.losses import UnitLoss
 from fanin.models.lut.streams.planes import Planes
+from fanin.models.lut.streams.recipe import PinSearch
 from fanin.models.lut.streams.stock import Stock
 
-# The frames that stand in for all where entries are chosen.
+# So many frames, or a sixth of a large sample, stand in for all where entries are chosen.
 _ROUGH_FRAMES = 768
-# What a table would gain from noise, for its leeway. Taking that off favours steady planes.
-_CHANCE_GAIN = 0.5
 # A number's table weighs 2**0 to 2**TOP_SHIFT steps.
 TOP_SHIFT = 6
 
@@ -37,9 +36,7 @@ class Refit:
     step: float
     stock: Stock
     rng: np.random.Generator
-    # The pins that each table tries to replace, and the taps that are tried on each.
-    swaps: int
-    tries: int
+    search: PinSearch
     bias: float = 0.0
 
     def run(self, tables: Tables, table: int, is_new: bool, votes: Array) -> float:
@@ -57,9 +54,9 @@ class Refit:
             np.float32(self.step) * pull.astype(np.float32),
             np.float32(self.step**2) * curvature,
         )
-        self._noise = _CHANCE_GAIN * float(np.sqrt(slope @ slope / curvature.sum()))
+        self._noise = self.search.caution * float(np.sqrt(slope @ slope / curvature.sum()))
         best = _Option(-np.inf, pins, int(old.entries[0]), int(old.shift[0]), votes)
-        for swap in range(max(self.swaps + is_new, int((~stock.allowed[pins]).sum()))):
+        for swap in range(max(self.search.swaps + is_new, int((~stock.allowed[pins]).sum()))):
             best = self._swap(best, swap == 0)
         tables.pins[table], tables.entries[table], tables.shift[table] = best[1:4]
         stock.count(best.pins, 1)
@@ -72,14 +69,17 @@ class Refit:
         """Try other taps on one pin: one whose tap is no longer allowed, if there is any."""
         allowed = self.stock.allowed[best.pins]
         pin = int(self.rng.choice(np.flatnonzero(allowed == allowed.min())))
-        kept, extras = np.delete(best.pins, pin), self.stock.draw(best.pins, self.tries, self.rng)
+        kept, extras = (
+            np.delete(best.pins, pin),
+            self.stock.draw(best.pins, self.search.tries, self.rng),
+        )
         extras = np.r_[best.pins[pin], extras] if first and allowed[pin] else extras
         counts, (pull, curvature) = self.sample.cells(kept, extras), self._aim
 
         def fitted(trial: tuple[int, int]) -> _Option:
             (extra, shift), votes = trial, np.empty_like(pull)
             aim = pull * (1 << shift), curvature * (1 << 2 * shift)
-            rough = min(_ROUGH_FRAMES, len(pull))
+            rough = min(max(_ROUGH_FRAMES, len(pull) // 6), len(pull))
             entries, gain, leeway = fit_entries(counts[extra], counts[-1], *aim, rough, votes)
             pins = np.r_[kept, extras[extra]]
             return _Option(

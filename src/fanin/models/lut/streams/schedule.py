@@ -19,20 +19,13 @@ from fanin.models.lut.streams.augment import mirrored, varied
 from fanin.models.lut.streams.menu import Menu
 from fanin.models.lut.streams.network import StreamNetwork, units_for
 from fanin.models.lut.streams.planes import Planes
+from fanin.models.lut.streams.recipe import Recipe
 from fanin.models.lut.streams.refit import TOP_SHIFT
 from fanin.models.lut.streams.stock import Stock
-from fanin.models.lut.streams.trainer import PinSearch, StreamTrainer
+from fanin.models.lut.streams.trainer import StreamTrainer
 from fanin.models.lut.threshold import FalsePositiveLimit
 from fanin.models.lut.validation import Validation
 
-# Sweeps before the held-out frames join, which half as many follow; and a factor on the taps tried.
-_EFFORTS = {"quick": (3, 0.3), "normal": (5, 1.0), "thorough": (14, 4.0)}
-# Words to count in all the search for pins: of a signal, and of an image.
-_WORK = {1: 2e10, 2: 2e11}
-# The most augmented copies of each frame in one sweep.
-_COPIES = {1: 1.5, 2: 3}
-# Choosing a table's entries takes as long as counting so many.
-_WORK_OF_A_FIT = 7e5
 _PLANE_BYTES = 1 << 30
 # Of the LUTs that the accumulators and the argmax leave, this share goes to planes and taps.
 _ENCODER_SHARE = 0.3
@@ -71,10 +64,11 @@ class StreamSchedule:
 
     def train_network(self, budget: int) -> StreamTrainer:
         """A network that fills `budget`, and has not seen the held-out frames."""
-        self._budget, sweeps = budget, _EFFORTS[self.options.effort][0]
-        count, allowance = self._share_out(budget)
+        self._budget, (count, allowance) = budget, self._share_out(budget)
+        self._recipe = Recipe.of(self.menu, self.options, count, len(self.train))
+        sweeps = self._recipe.sweeps
         trainer, cuts = self._start(count, allowance), max(round(0.6 * sweeps), 1)
-        self._search = self._plan_search(count, sweeps)
+        self._search = self._recipe.search(self.menu, count, len(self.train))
         with progress.step(f"Training for {budget:,} LUTs", sweeps) as advance:
             for done in range(sweeps):
                 if 0 < done <= cuts:
@@ -96,10 +90,12 @@ class StreamSchedule:
 
     def finish(self, trainer: StreamTrainer, all_rows: Rows) -> None:
         with progress.step("Refitting on all frames"):
-            for done in range(_EFFORTS[self.options.effort][0] // 2):
+            for done in range(max(self._recipe.sweeps // 2, 1)):
                 if not done or self.options.augment:
                     trainer.load(self._frames(all_rows, trainer, 1))
                 trainer.sweep(self._search)
+            if self._recipe.polishes:
+                trainer.sweep(self._search.polish)
             self.meet_budget(trainer)
 
     def meet_budget(self, trainer: StreamTrainer) -> None:
@@ -182,19 +178,6 @@ class StreamSchedule:
             StreamNetwork(menu, nothing, bias, step, self.classes), stock, rng, self.workers
         )
 
-    def _plan_search(self, count: int, sweeps: int) -> PinSearch:
-        copies = _COPIES[len(self.menu.framing.shape)] if self.options.augment else 1
-        frames = int(min(max(copies * len(self.train) // 8, 768), 5120))
-        words = self.menu.counted.sum() / 64 + 1
-        work = min(frames, copies * len(self.train)) * words * (1 << self.menu.family.fan_in - 1)
-        allowed = _WORK[len(self.menu.framing.shape)] * _EFFORTS[self.options.effort][1]
-        tries = min(
-            allowed / (count * sweeps * (work + _WORK_OF_A_FIT)),
-            32 * _EFFORTS[self.options.effort][1],
-        )
-        swaps = max(int(tries / 8), 1)
-        return PinSearch(frames, swaps, max(int(tries / swaps) - 2, 2))
-
     def _frames(self, rows: Rows, trainer: StreamTrainer, done: float) -> Rows:
         """As many as the memory holds. Early sweeps move so much that more would be wasted."""
         menu, rng, stock = self.menu, self.rng, trainer.stock
@@ -204,7 +187,7 @@ class StreamSchedule:
         )
         if not self.options.augment:
             return rows[:most]
-        count = min(int(max(_COPIES[len(self.menu.framing.shape)] * done, 1) * len(rows)), most)
+        count = min(int(max(self._recipe.copies * done, 1) * len(rows)), most)
         if len(shape := menu.framing.shape) == 1:
             return varied(rows, self.port, rng, count)
         copies = distorted(rows, self.port, shape, rng, count)
@@ -219,8 +202,9 @@ class StreamSchedule:
             # If a network that never saw a mirror does as well on one, mirrors are true examples.
             other = mirrored(self.held, shape, np.ones(len(self.held), bool))
             self.mirrors = self.validate(trainer, other).loss < 1.1 * plain.loss
+        wanted = plain.sharpness / self._recipe.margin
         # With no mistakes any sharper step would look better, and leave no margin.
-        trainer.network.step *= min(max(plain.sharpness, 0.9), 1.5 if plain.mistakes else 1)
+        trainer.network.step *= min(max(wanted, 0.9), 1.5 if plain.mistakes else 1)
 
     def _excess(self, trainer: StreamTrainer) -> int:
         return self.options.room.taken_by(trainer.network.circuit()) - self._budget

@@ -1,7 +1,6 @@
 """Training a stream's tables: each sweep refits every table once."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,17 +13,12 @@ from fanin.models.lut.streams.cells import BLOCK
 from fanin.models.lut.streams.losses import UnitLoss
 from fanin.models.lut.streams.network import StreamNetwork
 from fanin.models.lut.streams.planes import Planes
+from fanin.models.lut.streams.recipe import PinSearch
 from fanin.models.lut.streams.refit import TOP_SHIFT, Refit
 from fanin.models.lut.streams.stock import Stock
 
 # Tables that share one sample. New ones change the scores so fast that it soon goes stale.
 _TURN, _FIRST_TURN = 16, 6
-
-
-class PinSearch(NamedTuple):
-    sample_frames: int
-    swaps: int
-    tries: int
 
 
 class StreamTrainer:
@@ -109,7 +103,7 @@ class StreamTrainer:
         frames, weight = np.pad(frames[order], spare), np.pad(weight[order], spare)
         self.stock.reweigh()
         sample, old = self._planes.sample(frames), network.tables[chosen]
-        refit = Refit(sample, loss.on(frames, weight), network.step, self.stock, rng, *search[1:])
+        refit = Refit(sample, loss.on(frames, weight), network.step, self.stock, rng, search)
         for table in chosen.tolist():
             is_new = bool(np.isnan(self._worth[table]))
             self._worth[table] = refit.run(
