@@ -47,7 +47,7 @@ DATA_SETS = {
 
 
 def files(data: Path, name: str) -> tuple[Path, Path]:
-    suffix = "csv" if DATA_SETS[name][0] else "npz"
+    suffix = "csv" if name in DATA_SETS and DATA_SETS[name][0] else "npz"
     train, test = (data / f"{name}-{part}.{suffix}" for part in ("train", "test"))
     if not (train.is_file() and test.is_file()):
         raise click.ClickException(f"Add {train} and {test}, as docs/benchmarks.md describes.")

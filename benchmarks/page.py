@@ -10,13 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 TITLES = {
-    ("mnist", False): "MNIST",
-    ("mnist", True): "MNIST, --augment",
-    ("fashion", False): "Fashion-MNIST",
-    ("letter", False): "letter",
-    ("satimage", False): "satimage",
-    ("shuttle", False): "shuttle",
-    ("diamonds", False): "diamonds (R²)",
+    "mnist": "MNIST",
+    "fashion": "Fashion-MNIST",
+    "diamonds": "diamonds (R²)",
+    "cifar10": "CIFAR-10",
 }
 
 # Quoted, not measured here: (data, tool, accuracy, LUTs, the tool that counted them).
@@ -35,6 +32,14 @@ PEERS = [
     ("shuttle", "TreeLUT", 0.9989, 153, "Yosys"),
     ("shuttle", "TreeLUT", 0.9994, 328, "Yosys"),
 ]
+STREAM_PEERS = [
+    ("mnist", "DWN", 0.983, 4082, "Vivado"),
+    ("mnist", "BinaryBrain", 0.986, 5444, "Vivado"),
+    ("fashion", "DWN", 0.890, 7600, "Vivado"),
+    ("cifar10", "DWN", 0.574, 16700, "Vivado"),
+    ("cifar10", "FPGN", 0.581, 15336, "Vivado"),
+    ("cifar10", "FINN", 0.795, 26072, "Vivado"),
+]
 
 
 def render(results: dict) -> dict[str, bytes]:
@@ -46,12 +51,27 @@ def render(results: dict) -> dict[str, bytes]:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    text = template.render(results, rows=rows, peers=[_beside(points, *peer) for peer in PEERS])
-    return {"benchmarks.md": text.encode(), "accuracy-for-area.png": _plot(points)}
+    streams = [
+        _titled(row["data"], row) | {"exact": row["synthesised"] == row["luts"][0]}
+        for row in results["streams"]
+    ]
+    text = template.render(
+        results,
+        rows=rows,
+        peers=[_beside(points, *peer) for peer in PEERS],
+        stream_rows=streams,
+        stream_peers=[_beside(streams, *peer) for peer in STREAM_PEERS],
+    )
+    return {
+        "benchmarks.md": text.encode(),
+        "accuracy-for-area.png": _plot(points, PEERS, ("mnist", "letter", "satimage")),
+        "streams-for-area.png": _plot(streams, STREAM_PEERS, ("cifar10", "mnist", "fashion")),
+    }
 
 
 def _titled(data: str, row: dict) -> dict:
-    own = {"data": data, "title": TITLES[data, row["augment"]], "score": mean(row["scores"])}
+    title = TITLES.get(data, data) + ", --augment" * row["augment"]
+    own = {"data": data, "title": title, "score": mean(row["scores"])}
     return row | own | ({"smaller": _titled(data, row["smaller"])} if "smaller" in row else {})
 
 
@@ -60,19 +80,19 @@ def _beside(rows: list[dict], data: str, tool: str, score: float, luts: int, cou
     plain = tool in ("TreeLUT", "DWN, re-implemented")  # These train without augmentation.
     fair = [r for r in rows if r["data"] == data and not (r["augment"] and plain)]
     ours = min((r for r in fair if r["score"] >= score), key=lambda r: r["budget"], default=None)
-    peer = {"title": TITLES[data, False], "tool": tool, "score": score, "luts": luts}
+    peer = {"title": TITLES.get(data, data), "tool": tool, "score": score, "luts": luts}
     return peer | {"counter": counter, "ours": ours}
 
 
-def _plot(rows: list[dict]) -> bytes:
+def _plot(rows: list[dict], all_peers: list[tuple], names: tuple[str, ...]) -> bytes:
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     panels = figure.subplots(1, 3, width_ratios=(1.6, 1, 1))
-    for axes, data in zip(panels, ("mnist", "letter", "satimage"), strict=True):
+    for axes, data in zip(panels, names, strict=True):
         for augment, style, label in ((False, "o-", "fanin"), (True, "D-", "fanin --augment")):
             if ours := [r for r in rows if r["data"] == data and r["augment"] == augment]:
                 points = [max(r["luts"]) for r in ours], [100 * r["score"] for r in ours]
                 axes.plot(*points, style, label=label)
-        peers = [peer for peer in PEERS if peer[0] == data]
+        peers = [peer for peer in all_peers if peer[0] == data]
         axes.plot(
             [p[3] for p in peers],
             [100 * p[2] for p in peers],
@@ -83,7 +103,7 @@ def _plot(rows: list[dict]) -> bytes:
         for _, tool, score, luts, _ in peers:
             look = {"xytext": (0, -12), "textcoords": "offset points", "ha": "center", "size": 8}
             axes.annotate(tool, (luts, 100 * score), color="0.35", **look)
-        axes.set(title=TITLES[data, False], xscale="log", xlabel="LUTs")
+        axes.set(title=TITLES.get(data, data), xscale="log", xlabel="LUTs")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.xaxis.set_minor_formatter(NullFormatter())

@@ -18,6 +18,8 @@ import networks
 import page
 import proof
 import speed
+import stream_speed
+import streams
 import timing
 import width
 
@@ -30,6 +32,10 @@ MEASURES = {
     "speed": speed.measure,
     "families": families.measure,
     "proof": proof.measure,
+    "streams": streams.measure,
+    "stream_clocks": streams.measure_clocks,
+    "speakers": streams.measure_speakers,
+    "stream_speed": stream_speed.measure,
     "networks": networks.measure,
     "chip": chip.measure,
     "memory": memory.measure,

@@ -50,6 +50,13 @@ def test_models_give_the_answers_they_gave(name):
     assert answers(fanin.load(STORED / f"{name}.npz")) == ROWS[name.split("-")[0]].tolist()
 
 
+@pytest.mark.parametrize("kind", ["signal", "image"])
+def test_streams_give_the_sums_they_gave(kind):
+    model = fanin.load(STORED / "streams" / f"{kind}-format4.npz")
+    then = np.load(STORED / "streams" / "answers.npz")
+    assert np.array_equal(model.decision_function(then[kind]), then[f"{kind}_sums"])
+
+
 def test_memories_and_weights_give_the_answers_they_gave(tmp_path):
     (tmp_path / "probes.csv").write_text("part,size\nnut,\n,10\n")
     said = run_ok("memory", "recall", STORED / "memory-format1.npz", tmp_path / "probes.csv")
