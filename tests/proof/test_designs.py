@@ -62,6 +62,13 @@ def test_random_designs_are_proved(circuit, family, levels, scores):
         assert prove(folder).module == "fanin_top"
 
 
+@pytest.mark.parametrize("family", ["xc7", "ecp5"])
+def test_a_chain_counts_inverted_bits_on_every_pin(tmp_path, family):
+    bits, inverses = [Bit(0, n) for n in range(30)], [Table((1 + n,), 0b01) for n in range(30)]
+    circuit = Circuit((Input(30), *bits, *inverses, Sum(tuple(range(31, 61)), (1,) * 30)))
+    assert prove(write(circuit, tmp_path, family))
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -178,6 +185,16 @@ def test_what_cannot_be_decided_passes_only_as_fanin_wrote_it(design, monkeypatc
     assert "Not proved it is too hard." in run_ok("verify", design).stdout
     edit(design, "", "endmodule", "// A remark.\nendmodule")
     assert "could not be proved" in refusal("verify", design)
+
+
+def test_primitives_that_were_not_proved_are_simulated(design, monkeypatch):
+    def give_up(*_):
+        raise UndecidedError("it is too hard")
+
+    monkeypatch.setattr(proving, "prove", give_up)
+    monkeypatch.setattr(ModelFolder, "is_as_written", lambda _: True)
+    edit(design, "_cells", r"\.CYINIT\(carry\)", ".CYINIT(~carry)")
+    assert "with its primitives" in refusal("verify", design)
 
 
 @pytest.mark.parametrize("family", ["xc7", "ice40"])

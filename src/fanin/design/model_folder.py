@@ -40,7 +40,7 @@ from fanin.proof.cells import UndecidedError
 from fanin.proof.witness import DifferenceError
 from fanin.tools.programs import install_hint
 from fanin.tools.simulators import has_ghdl, has_simulator, simulate_vhdl
-from fanin.tools.yosys import has_yosys
+from fanin.tools.yosys import expand_cells, has_yosys
 
 _REAL_ROWS = "sim/real_rows.hex"
 
@@ -104,9 +104,14 @@ class ModelFolder(DesignFolder[ModelReport]):
         if has_simulator() or stimulus.simulator or not (proof or netlist):
             sources = {"netlist.v": netlist.expanded} if netlist else sources
             checked = self._simulate(checked, model, what, sources, rows, stimulus.simulator)
-        # Text that is as fanin wrote it has at least been simulated. Any other must be proved.
-        if unproved and (stimulus.yosys or has_yosys()) and not self.is_as_written():
-            raise self._changed(what, unproved)
+        if unproved and (stimulus.yosys or has_yosys()):
+            # Text that is as fanin wrote it may pass on simulation. Any other must be proved.
+            if not self.is_as_written():
+                raise self._changed(what, unproved)
+            if not netlist and self.family().primitives:
+                cells = expand_cells(sources, report.top, self.family(), stimulus.yosys)
+                what, sources = "Verilog with its primitives", {"netlist.v": cells}
+                self._simulate(checked, model, what, sources, rows, stimulus.simulator)
         if netlist:
             return checked
         if not self.is_as_written():

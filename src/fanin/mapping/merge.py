@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fanin.circuit import truth
+from fanin.mapping.adders import chain_layout
 from fanin.mapping.netlist import Adder, Cell, FlipFlop, Lut, Net, Netlist, cone, pin_tables
 
 
@@ -39,8 +40,12 @@ def fold_inverters(netlist: Netlist) -> Netlist:
 
     def folded(adder: Adder) -> Adder:
         carry, *bits = adder.inputs
-        mask = sum((net in plain) << place for place, net in enumerate(bits))
-        return replace(adder, inputs=(carry, *(plain.get(n, n) for n in bits)), inverted=mask)
+        _, digits = chain_layout(adder.groups, len(adder.outputs))
+        # Half of a six-pin table also generates the carry, if its last pin is not inverted.
+        sixth = {second[1][0] for first, second in digits if len({*first[1], *second[1]}) == 6}
+        places = {place for place, net in enumerate(bits) if net in plain} - sixth
+        bits = [plain[net] if place in places else net for place, net in enumerate(bits)]
+        return replace(adder, inputs=(carry, *bits), inverted=sum(1 << place for place in places))
 
     return replace(netlist, cells=[folded(c) if isinstance(c, Adder) else c for c in netlist.cells])
 

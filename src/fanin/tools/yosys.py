@@ -37,9 +37,7 @@ def run_yosys(
 ) -> Mapped:
     sources = safely_named(rtl)
     script = [
-        f"read_verilog {' '.join(sources)}",
-        # The testbench and the proof read the sums, and a stream's registers, by name.
-        f"setattr -set keep 1 {top}/w:sum* {top}/w:state*",
+        *_reading(sources, top),
         f"{family.synthesis} -top {top}",
         # Only to count across modules: mapping is over by now.
         "setattr -mod -unset keep_hierarchy",
@@ -48,20 +46,38 @@ def run_yosys(
         "write_json netlist.json",
         "write_verilog -noattr netlist.v",
     ]
-    if expand:
-        script += [
-            "delete =A:blackbox =A:whitebox",
-            f"read_verilog -defer -nowb {family.cell_models}",
-            f"hierarchy -top {top}",
-            "proc",
-            "flatten",
-            "opt_expr",
-            "opt_clean -purge",
-            "write_verilog -noattr expanded.v",
-        ]
-    files = run_script(script, sources, yosys)
+    files = run_script(script + _expanding(top, family) * expand, sources, yosys)
     netlist = json.loads(files["netlist.json"])
     return Mapped(tool_name(netlist), family, netlist["modules"][top], files)
+
+
+def expand_cells(rtl: Mapping[str, bytes], top: str, family: Family, yosys: str | None) -> bytes:
+    """The text as a synthesiser reads it, with Yosys' model of each cell, for any simulator."""
+    sources = safely_named(rtl)
+    script = [*_reading(sources, top), *_expanding(top, family)]
+    return run_script(script, sources, yosys)["expanded.v"]
+
+
+def _reading(sources: Mapping[str, bytes], top: str) -> list[str]:
+    return [
+        f"read_verilog {' '.join(sources)}",
+        # The testbench and the proof read the sums, and a stream's registers, by name.
+        f"setattr -set keep 1 {top}/w:sum* {top}/w:state*",
+    ]
+
+
+def _expanding(top: str, family: Family) -> list[str]:
+    return [
+        "delete =A:blackbox =A:whitebox",
+        f"read_verilog -defer -nowb {family.cell_models}",
+        f"hierarchy -top {top}",
+        "proc",
+        "setattr -mod -unset keep_hierarchy",
+        "flatten",
+        "opt_expr",
+        "opt_clean -purge",
+        "write_verilog -noattr expanded.v",
+    ]
 
 
 def elaborate(
