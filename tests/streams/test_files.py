@@ -1,6 +1,7 @@
 """Streams from the command line: folders of sounds, pictures and tables, and logs."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from PIL import Image
 from stream_support import strokes, tones
 from support import refusal, run_ok
 
+from fanin import FaninError, load
 from fanin.data.split import split
 from fanin.models.job import Source
 from fanin.models.stream_job import read_stream_job
@@ -42,7 +44,7 @@ def sounds(tmp_path):
 def test_from_sound_files_to_answers(sounds, tmp_path):
     (sounds / "low/notes.txt").write_text("Recorded indoors")
     said = run_ok("build", sounds, "--stream", "signal", *QUICK, "-o", design := tmp_path / "d")
-    assert "79 samples at 8,000 Hz" in said.stdout and "shorter ones are padded" in said.stderr
+    assert "79 samples at 8,000 Hz" in said.stdout and "are padded" in said.stderr
     assert "notes.txt" in said.stderr and "sound >=" in (
         design / "report.html"
     ).read_text().replace("&gt;", ">")
@@ -128,7 +130,8 @@ def test_a_log_gives_an_always_on_design(tmp_path):
     report = json.loads((design / "report.json").read_text())
     assert report["frames"] == {"shape": [48], "hop": 20} and report["test"]["accuracy"] > 0.85
     answers = run_ok("predict", design, path).stdout.splitlines()[1:]
-    assert np.mean(answers == log["label"].to_numpy()[47::20]) > 0.8
+    overall = np.mean(answers == log["label"].to_numpy()[47::20])
+    assert overall > 0.8 and f"{overall:.2%}" in " ".join(report["doubts"])
     assert "--window N" in refusal("build", path, "--stream", "signal", "-o", design)
     assert "no run of" in refusal(
         "build", path, "--stream", "signal", "--window", 5000, "-o", design
@@ -140,3 +143,74 @@ def test_rows_that_look_like_a_stream_say_so(tmp_path):
     x, y = tones(60, 128)
     np.savez(path := tmp_path / "rows.npz", x=x[..., 0], y=y)
     assert "--stream signal" in run_ok("build", path, *QUICK, "-o", tmp_path / "d").stderr
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_clock_is_no_channel_whatever_its_name(tmp_path, restarts):
+    rng, step = np.random.default_rng(0), np.arange(900)
+    clock = 20 * (step % 60 if restarts else step) + rng.integers(3, size=900)
+    log = pd.DataFrame({"a": rng.integers(99, size=900), "millis": clock})
+    log.assign(label=NAMES[step // 60 % 3]).to_csv(path := tmp_path / "log.csv", index=False)
+    assert list(read(path, window=32).reading.ignored) == ["millis"]
+    assert not read(path, window=32, formats={"millis": "u16"}).reading.ignored
+
+
+def test_a_channel_that_gives_the_label_away_is_named(tmp_path):
+    x, y = tones(30, 100)
+    log = pd.DataFrame({"a": x[..., 1].ravel(), "rig": y.repeat(100), "t": np.arange(3000) * 5})
+    log.assign(label=NAMES[y].repeat(100)).to_csv(path := tmp_path / "log.csv", index=False)
+    said = run_ok("build", path, "--stream", "signal", "--window", 32, *QUICK, "-o", tmp_path / "d")
+    assert "'rig' alone gives the label away" in " ".join(said.stdout.split())
+    np.savez(tmp_path / "new.npz", x=log[["a", "rig"]].to_numpy())
+    answers = [
+        run_ok("predict", tmp_path / "d", own).stdout for own in (path, tmp_path / "new.npz")
+    ]
+    assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize(("column", "label"), [("Label", None), ("kind", "kind")])
+def test_the_label_and_the_group_inside_clips_are_no_channels(tmp_path, column, label):
+    def save(path, clip):
+        extra = {column: len(path.parent.name), "who": int(path.name) % 4}
+        pd.DataFrame(clip, columns=["x", "y"]).assign(**extra).to_csv(f"{path}.csv", index=False)
+
+    examples = read(fill(tmp_path, *tones(24), save), label=label, group="who").examples
+    assert [field.name for field in examples.port.fields] == ["x", "y"]
+    assert len(set(examples.groups)) == 4
+
+
+def test_a_second_level_of_folders_gives_the_groups(tmp_path):
+    def save(path, clip):
+        (folder := path.parent / f"speaker{int(path.name) % 5}").mkdir(exist_ok=True)
+        as_wav(folder / path.name, clip)
+
+    assert len(set(read(fill(tmp_path / "train", *tones(30), save)).examples.groups)) == 5
+    fill(tmp_path / "test", *tones(6), as_wav)
+    assert "no classes" in refusal("build", tmp_path, "--stream", "signal", "-o", tmp_path / "d")
+
+
+def test_one_long_sound_for_each_class(tmp_path):
+    x, y = tones(20, 2000)
+    first = np.unique(y, return_index=True)[1]
+    folder, options = fill(tmp_path / "s", x[first], y[first], as_wav), ["--stream", "signal"]
+    said = run_ok("build", folder, *options, "--window", 50, *QUICK, "-o", design := tmp_path / "d")
+    assert "nothing" not in said.stdout
+    assert len(run_ok("predict", design, folder).stdout.splitlines()) == 1 + 3 * 40
+    with pytest.raises(FaninError, match="multiply by 32,768"):
+        load(design).predict(x[0, :, 0] / 2**15)
+    flat = refusal("build", folder / "low", *options, "--window", 50, "-o", design)
+    assert "no subfolders" in flat
+
+
+def test_every_saturated_sample_is_counted(sounds):
+    notices = " ".join(read(sounds, formats={"sound": "s4"}).notices)
+    assert int(re.search(r"([\d,]+) values do not fit", notices)[1].replace(",", "")) > 7000
+
+
+def test_transparent_parts_are_white(tmp_path):
+    def save(path, image):
+        Image.fromarray(np.dstack([0 * image, image[..., 0]])).save(f"{path}.png")
+
+    x, y = strokes(6)
+    words = read(fill(tmp_path, x, y, save), stream="image").examples.rows.words
+    assert {row.tobytes() for row in words} == {(255 - image[..., 0]).tobytes() for image in x}

@@ -1,6 +1,6 @@
 """Deciding from the training rows what each column is."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from fanin.data.port import Port
 from fanin.data.spelling import Spellings
 
 CATEGORY = "category"
+_CLOCK = "it only rises, as a clock does"
 
 
 @dataclass
@@ -34,10 +35,12 @@ def infer_port(
     formats: Mapping[str, str] | None = None,
     ignore: Mapping[str, str] | None = None,
     categories: tuple[str, ...] = (),
+    is_clock: Callable[[int], bool] = lambda _: False,
 ) -> Reading:
     """`formats` maps a column name, or "*" for all number columns, to "s16.4" or "category".
 
     `ignore` maps a name to the reason for leaving it out. `categories` are declared by the file.
+    `is_clock` tells, by its index, a column of a stream that is no channel.
     """
     default, stated = _stated_formats(data, formats)
     stated = {i: CATEGORY for i, name in enumerate(data.names) if name in categories} | stated
@@ -51,7 +54,9 @@ def infer_port(
             ignored[name] = skipped[index]
         elif index not in stated and index in short:
             fields.append(Field(name, short[index]))
-        elif index not in stated and (reason := why_not_an_input(data, index)):
+        elif index not in stated and (
+            reason := why_not_an_input(data, index) or _CLOCK * is_clock(index)
+        ):
             ignored[name] = reason
             notices.append(f"Column {name!r} is left out: {reason}. State its format to use it.")
         else:

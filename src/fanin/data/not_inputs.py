@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from fanin._util.arrays import Array
-from fanin.data.dataset import Column, Dataset, Text
-from fanin.data.numbers import holds_numbers, is_missing
+from fanin.data.dataset import Column, Dataset, Text, as_text
+from fanin.data.numbers import holds_numbers, is_missing, numbers_in
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -38,6 +38,19 @@ def why_not_an_input(data: Dataset, index: int) -> str | None:
         first, last = (_reason(data, index, column[rows]) for rows in parts)
         return first if first == last else None
     return reason
+
+
+def only_rises(data: Dataset, labels: Dataset | None, index: int) -> bool:
+    """Whether a stream's column is a clock. Each file or label may start it anew."""
+    column = data.column(index)
+    if len(data.names) == 1 or (isinstance(column, Text) and not holds_numbers(column)):
+        return False
+    steps = np.diff(numbers_in(data, index).astype(float))
+    for marks in (data.files, labels and as_text(labels.column(0))):
+        if marks and 4 * len(marks.values) < len(data):
+            steps[np.diff(marks.codes) != 0] = 0
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+    return rises > max(100 * falls, len(steps) // 20, ROWS_TO_SPOT_IDS)
 
 
 def _reason(data: Dataset, index: int, column: Column) -> str | None:

@@ -26,7 +26,7 @@ _MOST_CLASSES_SHOWN = 40
 _HELD_OUT = {
     "rows": "training {}, before they were used",
     "runs": "training {} in unbroken runs, before they were used",
-    "groups": "training {} in whole groups, before they were used",
+    "groups": "training {} in whole groups or recordings, before they were used",
     "validation": "validation {}",
 }
 
@@ -92,9 +92,7 @@ def describe_design(report: ModelReport) -> str:
         row("Latency", timing if report.latency else "none: the design is combinational"),
     ]
     if report.frames:
-        text = (
-            f"It answers {describe_frames(report.frames)}, from {len(report.planes)} bits of each."
-        )
+        text = f"It answers {describe_frames(report.frames)}, from {len(report.planes)} bit planes."
         lines.append(row("Frames", text))
     if report.over_budget and facts.budget:
         lines.append(warning(describe_excess(report.luts, facts.budget)))

@@ -18,7 +18,7 @@ from fanin.data.dataset import Dataset
 from fanin.data.examples import Examples, Streaming
 from fanin.data.frames import as_pandas, from_frame
 from fanin.data.infer import infer_port
-from fanin.data.input_rows import InputRows
+from fanin.data.input_rows import InputRows, describe_saturation
 from fanin.data.labels import Label
 from fanin.data.port import Port
 from fanin.data.rows import Rows, balanced
@@ -103,8 +103,9 @@ def training_frames(
     check_frame(shape := given.picture or (int(given.lengths[0]),), hop)
     reading, stream = given.infer(formats or {}, {}), Streaming(shape, hop and int(hop))
     target, notices = targets.task.for_training(targets.values[kept], targets.name)
-    warn(reading.notices + notices)
-    rows = Rows(FrameRows(reading.port, stream, given).words(), target, targets.weight[kept])
+    frames = FrameRows(reading.port, stream, given)
+    warn(notices + [describe_saturation(frames.saturated)] * bool(frames.saturated))
+    rows = Rows(frames.words(), target, targets.weight[kept])
     codes = None if codes is None else codes[kept]
     return Examples(reading.port, rows, targets.task, targets.name, groups=codes, stream=stream)
 

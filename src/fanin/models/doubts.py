@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -81,6 +82,15 @@ def guessing(scores: Scores, kind: str, change: Conversion | None = None) -> str
     )
 
 
+def lagging(test: Scores, overall: Scores) -> list[str]:
+    """`overall` is on all the windows of a log, and `test` on those within one class."""
+    return [
+        f"The test score leaves out the windows that span a change of class. On all "
+        f"{overall.rows:,} windows, against the class of each one's last sample, it is {overall}: "
+        "answers lag by up to a window, and shorter events may be missed. A shorter window helps."
+    ] * (test.headline - overall.headline > 0.01)
+
+
 def _missed_rate(point: OperatingPoint) -> str | None:
     test, wanted = point.test, point.wanted
     if test is None or (rate := test.false_positive_rate or 0) <= wanted:
@@ -136,8 +146,12 @@ def _shared_rows(rows: Rows, test: Rows | None, kind: str) -> str | None:
 def _giveaway(examples: Examples, sample: Rows) -> str | None:
     """A column by which rows, once sorted, hardly ever change their label."""
     fields = examples.port.fields
-    if len(fields) < 2 or examples.image_shape or examples.stream or len(sample) < 40:
+    pictures = examples.image_shape or (examples.stream and examples.stream.kind == "image")
+    if len(fields) < 2 or pictures or len(sample) < 40:
         return None
+    if examples.stream:
+        means = sample.words.reshape(len(sample), -1, len(fields)).mean(axis=1)
+        sample = replace(sample, words=means)
     columns = np.arange(len(fields))
     for rows, most in ((sample[:_SCREENING_ROWS], 0.5), (sample, 0.03)):
         order = np.argsort(rows.words[:, columns], axis=0, kind="stable")

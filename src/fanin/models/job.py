@@ -21,6 +21,7 @@ from fanin.data.guess_task import guess_task
 from fanin.data.infer import CATEGORY, Reading, infer_port
 from fanin.data.input_rows import InputRows, describe_saturation
 from fanin.data.metrics import ClassScores
+from fanin.data.not_inputs import only_rises
 from fanin.data.numbers import is_missing
 from fanin.data.rows import Rows, balanced
 from fanin.data.schema import Dialect, Hints
@@ -28,7 +29,7 @@ from fanin.data.task import Classification, Regression, Task
 from fanin.design.fitted import Fitted
 from fanin.design.model_folder import ModelFolder
 from fanin.design.report import ModelReport
-from fanin.models.doubts import find_doubts
+from fanin.models.doubts import find_doubts, lagging
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Job:
     notices: list[str]
     # For the "data", "validation" and "test" rows: codes that change with the file or the group.
     origins: dict[str, list[Array]] = field(default_factory=dict)
+    # With a hop: the windows of the test log, also those that span a change of class.
+    every_window: Rows | None = None
 
     @property
     def description(self) -> str:
@@ -115,6 +118,9 @@ class Job:
             if (point := facts.operating_point) and isinstance(facts.test, ClassScores):
                 point.test = facts.test.operating_rates(task.classes.index(point.positive))
         facts.doubts = find_doubts(self.examples, predict, facts, self.test)
+        if self.every_window and facts.test:
+            overall = task.measure(self.every_window.target, predict(self.every_window.words))
+            facts.doubts += lagging(facts.test, overall)
         return folder.hand_over(fitted, style, self.examples.rows.words)
 
 
@@ -126,7 +132,13 @@ def read_job(source: Source) -> Job:
         groups = _groups(train, source.group)
         if groups is not None and train.file.groups is None:
             ignore[groups.names[0]] = "it names the groups"
-        reading = infer_port(train.inputs, source.formats, ignore, train.file.categories)
+        reading = infer_port(
+            train.inputs,
+            source.formats,
+            ignore,
+            train.file.categories,
+            lambda index: bool(source.stream) and only_rises(train.inputs, train.labels, index),
+        )
         port = replace(reading.port, label_position=train.position, units=train.file.units)
         words, name = InputRows(port, train.inputs).words(), train.labels.names[0]
         notices = [*train.file.notices, *reading.notices]

@@ -11,16 +11,18 @@ import numpy as np
 from fanin._util import progress
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
-from fanin.data.dataset import Dataset
+from fanin.data.dataset import Dataset, as_text
 from fanin.data.examples import Examples, Streaming
 from fanin.data.files.content import unpacked_name
-from fanin.data.files.labelled import stacked
+from fanin.data.files.labelled import USUAL_NAMES, stacked
 from fanin.data.files.read import read_arrays
+from fanin.data.input_rows import describe_saturation
 from fanin.data.port import Port
 from fanin.data.rows import Rows
 from fanin.data.schema import Hints
 from fanin.data.streams.folders import read_classes
 from fanin.data.streams.frame_rows import check_matches, describe_fitting
+from fanin.data.streams.media import PICTURES, SOUNDS
 from fanin.data.streams.recordings import Recordings, check_port, narrow_type
 from fanin.data.streams.windows import (
     Windows,
@@ -63,7 +65,10 @@ def read_stream_job(source: Source) -> Job:
 def _is_log(source: Source) -> bool:
     path = source.data[0]
     if path.is_dir():
-        return source.window is not None and not any(p.is_dir() for p in path.glob("[!.]*"))
+        inside = path.glob("[!.]*")
+        return source.window is not None and not any(p.is_dir() or _is_media(p) for p in inside)
+    if _is_media(path):
+        return False
     if unpacked_name(path).suffix.lower() == ".npz":
         # Frames are at least a window long, and a log has fewer channels than that.
         shape: tuple[int, ...] = () if source.window is None else read_arrays(path)[0].shape
@@ -76,20 +81,35 @@ def _is_log(source: Source) -> bool:
     return True
 
 
+def _is_media(path: Path) -> bool:
+    return path.suffix.lower() in (*SOUNDS, *PICTURES)
+
+
 def _read_clips(source: Source) -> Job:
     notices: list[str] = []
     given, labels, groups = _read(source.data, source, Hints(source.dialect), notices)
-    if source.group is not None and groups is None:
+    ignore = dict.fromkeys(source.ignore, "as asked")
+    if isinstance(table := given.samples, Dataset):
+        ignore |= dict.fromkeys(_label_columns(table, source), "the folders give the labels")
+        if source.group is not None:
+            column = table.select([table.find(source.group, "Give --group one of these.")])
+            groups = column.take(given.lengths.cumsum() - 1)
+            ignore[column.names[0]] = "it names the groups"
+    elif source.group is not None and groups is None:
         raise FaninError(
-            "--group names a column of a log. In an .npz file, save the groups as 'group'."
+            "--group names a column of a table. Put sounds or pictures in folders such as "
+            "class/speaker/, or save the groups in an .npz file as 'group'."
         )
-    reading = given.infer(source.formats, dict.fromkeys(source.ignore, "as asked"))
+    reading = given.infer(source.formats, ignore)
     shape = given.picture or (source.window or usual_length(given.lengths),)
     check_frame(shape, source.hop)
     port, stream = reading.port, Streaming(shape, source.hop, given.rate)
     stride = source.window and training_stride(int(given.lengths.sum()), source.window)
-    words, recording = _frames(given, port, stream, stride, Counter(), notices)
     by_folder = source.data[0].is_dir()
+    if source.window and by_folder and groups is None:
+        given, labels = _in_pieces(given, labels, source.window)
+    words, recording = _frames(given, port, stream, stride, unfit := Counter[str](), notices)
+    notices += [describe_saturation(unfit)] * bool(unfit)
     task, target = read_targets(
         labels.take(recording), words, source.task or ("classify" if by_folder else None), notices
     )
@@ -120,10 +140,26 @@ def _read_clips(source: Source) -> Job:
     return job.with_later_rows(source, read_later)
 
 
+def _label_columns(table: Dataset, source: Source) -> list[str]:
+    """Clips often carry their label along. A column "y" is more likely an axis."""
+    if source.label is not None:
+        return [table.names[table.find(source.label, "The folders give the labels: leave it out.")]]
+    return [name for name in table.names if name.lower() in USUAL_NAMES[:-1]]
+
+
+def _in_pieces(given: Recordings, labels: Dataset, size: int) -> tuple[Recordings, Dataset]:
+    """A class of only a few long recordings has them cut up, so that some can be held out."""
+    lengths = in_pieces(given.lengths, as_text(labels.column(0)).codes, size)
+    origin = np.searchsorted(given.lengths.cumsum(), lengths.cumsum())
+    return replace(given, lengths=lengths), labels.take(origin)
+
+
 def _read(paths: Sequence[Path], source: Source, hints: Hints, notices: list[str]) -> _Labelled:
     kind = source.stream or ""
     if all(path.is_dir() for path in paths):
         return _Labelled(*read_classes(paths, kind, hints, notices))
+    if lone := [path for path in paths if _is_media(path)]:
+        raise FaninError(f"{lone[0]} has no label. Give a folder with a subfolder for each class.")
     files = list(map(read_arrays, paths))
     frames, labels, groups = zip(*files, strict=True)
     if None in labels:
@@ -167,32 +203,40 @@ def _read_log(source: Source) -> Job:
             lengths = in_pieces(lengths, strata[lengths.cumsum() - 1], size)
         stride = training_stride(len(samples), size) if training else source.hop or size
         windows = Windows.of(lengths, size, max(stride, 1 if training else size // 4))
-        whole = np.flatnonzero(~windows.are_short)
-        last = windows.first[whole] + size - 1
-        _check_covered(examples.task, samples.target[last], training, name, size)
-        if short := len(windows.first) - len(whole):
+        rows, last = _whole_windows(samples, windows, examples.port)
+        _check_covered(examples.task, rows.target, training, name, size)
+        if short := len(windows.first) - len(rows):
             job.notices.append(
                 f"In {name}, {short:,} runs are shorter than the window, and are left out."
             )
-        words = windows.frames(samples.words.astype(narrow_type(examples.port)), False, whole)
-        groups = (
-            windows.recording[whole]
-            if examples.groups is None or not training
-            else examples.groups[last]
-        )
-        return weighted_rows(
-            words, samples.target[last], examples.task, source.balance and training
-        ), groups
+        groups = windows.recording[~windows.are_short]
+        if training and examples.groups is not None:
+            groups = examples.groups[last]
+        balance = source.balance and training
+        return weighted_rows(rows.words, rows.target, examples.task, balance), groups
 
     rows, groups = cut(examples.rows, "data")
     held, test = examples.validation, job.test and cut(job.test, "test")[0]
     held = held and examples.task.for_validation(cut(held, "validation")[0], rows)
-    stream = Streaming((size,), source.hop)
+    stream, every_window = Streaming((size,), source.hop), None
+    if source.hop and job.test and examples.task.classes:
+        lengths = runs_of(np.zeros(len(job.test)), *job.origins["test"])
+        windows = Windows.of(lengths, size, max(source.hop, size // 4))
+        every_window = _whole_windows(job.test, windows, examples.port)[0]
     return replace(
         job,
+        every_window=every_window,
         test=test,
         examples=replace(examples, rows=rows, groups=groups, validation=held, stream=stream),
     )
+
+
+def _whole_windows(samples: Rows, windows: Windows, port: Port) -> tuple[Rows, Array]:
+    """Also the last sample of each."""
+    whole = np.flatnonzero(~windows.are_short)
+    last = windows.first[whole] + windows.size - 1
+    words = windows.frames(samples.words.astype(narrow_type(port)), False, whole)
+    return Rows(words, samples.target[last], np.ones(len(last))), last
 
 
 def _check_covered(task: Task, target: Array, training: bool, name: Path, size: int) -> None:
@@ -200,5 +244,6 @@ def _check_covered(task: Task, target: Array, training: bool, name: Path, size: 
     if lost or not len(target):
         raise FaninError(
             f"In {name}, no run{f' of {listing(lost)}' if lost else ''} is {size:,} samples long. "
-            "Give a shorter --window, or a log in which the lines are in the order of time."
+            "Give a shorter --window, or label a window's length around each event. The lines of "
+            "one group must follow each other in the order of time."
         )

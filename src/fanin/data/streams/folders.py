@@ -15,6 +15,7 @@ from fanin.data.streams.recordings import Recordings
 
 _TABLES = (".csv", ".tsv")
 _KINDS = {"signal": (SOUNDS, _TABLES), "image": (PICTURES,)}
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
 
 def files_under(folder: Path, kind: str, notices: list[str]) -> list[Path]:
@@ -30,15 +31,16 @@ def files_under(folder: Path, kind: str, notices: list[str]) -> list[Path]:
             f"{'pictures' if kind == 'signal' else 'sounds and logs'}, give --stream {other}."
         )
     if skipped := sorted({*shown} - {*files}):
-        notices.append(f"Skipped as no {kind}: {listing((path.name for path in skipped), 3)}.")
+        names = listing((path.relative_to(folder).as_posix() for path in skipped), 3)
+        notices.append(f"Only {', '.join(suffixes)} files are read. Skipped: {names}.")
     return files
 
 
 def read_classes(
     folders: Sequence[Path], kind: str, hints: Hints, notices: list[str]
-) -> tuple[Recordings, Dataset]:
-    """The recordings, and the name of each one's subfolder."""
-    files, names = [], []
+) -> tuple[Recordings, Dataset, Dataset | None]:
+    """The recordings; the name of each one's subfolder; and that of the next, as its group."""
+    files, places = list[Path](), list[tuple[str, ...]]()
     for folder in folders:
         found = files_under(folder, kind, notices)
         loose = [path for path in found if path.parent == folder]
@@ -49,11 +51,18 @@ def read_classes(
                 f"Skipped as in no class's subfolder: {listing((path.name for path in loose), 3)}."
             )
         files += (own := [path for path in found if path.parent != folder])
-        names += [path.relative_to(folder).parts[0] for path in own]
-    source = str(folders[0])
-    return read_recordings(files, kind, hints, source), Dataset(
-        ("label",), [Text.of(names)], source
-    )
+        places += [path.relative_to(folder).parts[:-1] for path in own]
+    source, classes = str(folders[0]), Text.of(place[0] for place in places)
+    if len(classes.values) > 1 and {name.lower() for name in classes.values} <= _SPLITS:
+        raise FaninError(
+            f"{source} holds {listing(classes.values)}, which are no classes. Give the folder of "
+            "training data, and the others with --test or --validation."
+        )
+    groups = None
+    if min(map(len, places)) > 1 and len({place[:2] for place in places}) > len(classes.values):
+        groups = Dataset(("group",), [Text.of(place[1] for place in places)], source)
+    recordings = read_recordings(files, kind, hints, source)
+    return recordings, Dataset(("label",), [classes], source), groups
 
 
 def read_recordings(files: Sequence[Path], kind: str, hints: Hints, source: str) -> Recordings:

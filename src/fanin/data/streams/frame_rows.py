@@ -35,7 +35,11 @@ class FrameRows:
     @classmethod
     def from_array(cls, port: Port, stream: Streaming, x: Array, source: str = "X") -> "FrameRows":
         """Frames; or for a signal, one whole recording as (samples[, channels])."""
-        whole = stream.kind == "signal" and x.shape[1:] in ((), (port.columns,))
+        whole = stream.kind == "signal" and x.shape[1:] in (
+            (),
+            (port.columns,),
+            (len(port.fields),),
+        )
         given = Recordings.from_array(x[None] if whole else x, stream.kind, source)
         length, size = int(given.lengths[0]), stream.samples
         if stream.kind == "signal" and (
@@ -73,8 +77,9 @@ def read_frames(
         raise FaninError(f"There is no file {path}. Give the path of a data file, or of a folder.")
     files = files_under(path, stream.kind, notices) if path.is_dir() else []
     given = read_recordings(files or [path], stream.kind, Hints(dialect, port.schema), str(path))
-    rows = FrameRows(port, stream, given, one_each=bool(files) and not stream.hop)
-    notices += describe_fitting(given.lengths, rows.windows, bool(files) and not stream.hop)
+    clips = bool(files and not stream.hop and np.median(given.lengths) < 2 * stream.samples)
+    rows = FrameRows(port, stream, given, one_each=clips)
+    notices += describe_fitting(given.lengths, rows.windows, clips)
     return rows, files
 
 
@@ -98,9 +103,6 @@ def describe_fitting(lengths: Array, windows: Windows, one_each: bool) -> list[s
         np.count_nonzero(windows.are_short),
         np.count_nonzero(lengths > windows.size) * one_each,
     )
-    done = [f"{short:,} shorter ones are padded at the end"] * bool(short)
-    done += [f"{long:,} longer ones keep their start"] * bool(long)
-    return [
-        f"A frame is {windows.size:,} samples. Of {len(lengths):,} recordings, "
-        f"{', and '.join(done)}."
-    ] * bool(done)
+    done = [f"Shorter recordings ({short:,} of {len(lengths):,}) are padded."] * bool(short)
+    done += [f"Longer recordings ({long:,} of {len(lengths):,}) keep their start."] * bool(long)
+    return [" ".join([f"A frame is {windows.size:,} samples.", *done])] * bool(done)

@@ -12,6 +12,8 @@ from fanin.data.fields import Format
 from fanin.data.streams.recordings import Recordings, check_channels
 
 SOUNDS, PICTURES = (".wav", ".flac"), (".png", ".jpg", ".jpeg", ".bmp")
+# Filters take floating-point sound a little past ±1, where it is clipped.
+_MOST_OVERSHOOT = 2
 
 
 def read_sounds(paths: Sequence[Path], source: str) -> Recordings:
@@ -26,13 +28,16 @@ def read_sounds(paths: Sequence[Path], source: str) -> Recordings:
                 size += 2 * file.frames * file.channels
                 limits.check(f"Bytes of sound in {source}", size, limits.DATA_BYTES, "Use fewer.")
                 values = np.nan_to_num(file.read(always_2d=True, dtype="float32"))
-                kinds.setdefault(f"{file.samplerate:,} Hz and {file.channels} channels", path)
+                channels = f"{file.channels} channel{'s' * (file.channels > 1)}"
+                kinds.setdefault(f"{file.samplerate:,} Hz and {channels}", path)
         except soundfile.SoundFileError as error:
             raise FaninError(
                 f"{path} is not a readable sound file. Remove it, or save it again."
             ) from error
         if not len(values):
             raise FaninError(f"{path} holds no sound. Remove it.")
+        if np.abs(values).max() > _MOST_OVERSHOOT:
+            raise FaninError(f"{path} goes far past full scale. Scale its samples to within ±1.")
         _check_alike(kinds, "the microphone's rate and channels")
         clips.append(np.clip(np.floor(values * 2**15), -(2**15), 2**15 - 1).astype(np.int16))
     names = {1: ("sound",), 2: ("left", "right")}.get(file.channels, ())
@@ -60,7 +65,7 @@ def read_pictures(paths: Sequence[Path], source: str, channels: int | None) -> R
 
 
 def _read_picture(path: Path) -> Array:
-    """(height, width, 3), the way up that a viewer shows it."""
+    """(height, width, 3), as a viewer shows it: the right way up, and on white."""
     from PIL import Image, ImageOps
 
     try:
@@ -73,6 +78,9 @@ def _read_picture(path: Path) -> Array:
             if image.mode.startswith("I"):
                 # Pillow would clip 16-bit grey instead of scaling it.
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            if image.has_transparency_data:
+                white = Image.new("RGBA", image.size, "white")
+                image = Image.alpha_composite(white, image.convert("RGBA"))
             return np.asarray(image.convert("RGB"))
     except FaninError:
         raise

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from fanin.data.dataset import Dataset, numbered_names
 from fanin.data.fields import Format, width_for
 from fanin.data.infer import Reading, infer_port
 from fanin.data.input_rows import InputRows
+from fanin.data.not_inputs import only_rises
 from fanin.data.port import Port
 
 KINDS = ("signal", "image")
@@ -42,6 +44,11 @@ class Recordings:
                 f"{source} is {x.dtype} of shape {x.shape}. For a stream of {kind}s, give numbers "
                 f"as (frames, {shape}) or (frames, {shape}, channels)."
             )
+        if x.ndim > axes + 1 and x.shape[1] <= 3 < x.shape[-1] - 1:
+            raise FaninError(
+                f"{source} has the shape {x.shape}, so its channels seem to come first. "
+                "Put them last, with numpy.moveaxis(x, 1, -1)."
+            )
         samples = x.reshape(-1, x.shape[-1] if x.ndim > axes + 1 else 1)
         if x.dtype.kind == "f" and not np.isfinite(x).all():
             frame = int(np.isfinite(x).reshape(len(x), -1).all(axis=1).argmin())
@@ -55,7 +62,7 @@ class Recordings:
     def infer(self, formats: Mapping[str, str], ignore: Mapping[str, str]) -> Reading:
         """A port with a field for each channel. The channels of a picture share one word."""
         if isinstance(samples := self.samples, Dataset):
-            reading = infer_port(samples, formats, ignore)
+            reading = infer_port(samples, formats, ignore, (), partial(only_rises, samples, None))
         else:
             check_channels(samples.shape[1], self.source)
             some = samples[:: len(samples) // _SAMPLES_AT_ONCE + 1]
@@ -71,6 +78,8 @@ class Recordings:
             }
             usual = {n: formats.get("*", words[n]) for i, n in enumerate(names) if i not in stated}
             reading = infer_port(table, usual | dict(formats), ignore)
+            # They would be about those two lines. `words` counts what saturates in all.
+            reading.notices.clear()
         check_port(reading.port, self.source)
         return reading
 
@@ -78,15 +87,16 @@ class Recordings:
         """(samples, fields). The values that did not fit are counted into `saturated`."""
         if isinstance(samples := self.samples, Dataset):
             return _encoded(port, samples, saturated)
-        if samples.shape[1] != port.columns:
+        if samples.shape[1] not in (port.columns, len(port.fields)):
             raise FaninError(
-                f"{self.source} has {samples.shape[1]} channels, but the model takes "
-                f"{port.columns}. Give the channels that it was trained on."
+                f"In {self.source} a sample has {samples.shape[1]} channels, but the model takes "
+                f"{len(port.fields)}. Give the channels that it was trained on, on the last axis."
             )
+        self._check_scale(samples, port)
         (low, high), whole = port.ranges, samples.dtype.kind != "f" and (port.scales == 1).all()
         if (
             whole
-            and len(port.fields) == port.columns
+            and len(port.fields) == samples.shape[1]
             and low.max() <= samples.min()
             and samples.max() <= high.min()
         ):
@@ -97,6 +107,18 @@ class Recordings:
         return np.vstack(
             [_encoded(port, Dataset.from_array(p, self.source), saturated) for p in parts]
         )
+
+    def _check_scale(self, samples: Array, port: Port) -> None:
+        """Libraries give sounds and pictures as fractions of 1, which would floor to nothing."""
+        word = port.formats[0]
+        counts = all(each.frac_bits == 0 and each.width >= 8 for each in port.formats)
+        small = counts and samples.dtype.kind == "f" and -1 <= samples.min() <= samples.max() <= 1
+        if small and (samples % 1).any():
+            factor = -word.range[0] or word.range[1]
+            raise FaninError(
+                f"{self.source} holds fractions of 1, but the model takes whole numbers ({word}). "
+                f"Give the raw samples: multiply by {factor:,}, if that is their full scale."
+            )
 
 
 def narrow_type(port: Port) -> np.dtype[np.integer]:
