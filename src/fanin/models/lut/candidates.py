@@ -1,19 +1,20 @@
 """The bits that a table may read: tests on single fields, each with its cost in LUTs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from fanin._util.arrays import Array
-from fanin.circuit.graph import AtLeast, Bit, OneOf, Test
+from fanin.circuit.graph import AtLeast, Bit, OneOf, Range, Test
 from fanin.circuit.planes import TestBank, plane_words
-from fanin.data.fields import Format
+from fanin.data.fields import Format, width_for
 from fanin.data.port import Port
 from fanin.data.rows import Rows
 from fanin.mapping.area import area_of_test
+from fanin.models.lut.sums.word_sum import WordSum
 
 # Candidate 0 is always on. It stands on the pins that a table does not use.
 OPEN_PIN = 0
@@ -33,6 +34,8 @@ class Candidates:
     cost: Array
     # How promising each looks before training, on a log scale.
     promise: Array
+    # Tests read these as further words, after the port's own.
+    sums: tuple[WordSum, ...] = ()
 
     def __len__(self) -> int:
         return len(self.tests)
@@ -59,6 +62,7 @@ class CandidateBank:
         words, self._gate = np.unique(flags[self._gated], return_inverse=True)
         self._flags = TestBank([Bit(word, 0) for word in words])
         self._tests = TestBank([candidates.tests[index] for index in chosen])
+        self._sums = candidates.sums
 
     def planes(self, words: Array) -> Array:
         planes = np.empty((self._count, plane_words(len(words))), np.uint64)
@@ -66,6 +70,8 @@ class CandidateBank:
         return planes
 
     def run(self, words: Array, planes: Array, offset: int = 0) -> None:
+        if self._sums:
+            words = np.column_stack([words, *(own.values(words) for own in self._sums)])
         self._tests.run(words, planes, offset)
         if len(self._gated):
             missing = np.empty((self._gate.max() + 1, plane_words(len(words))), np.uint64)
@@ -73,7 +79,9 @@ class CandidateBank:
             planes[self._gated, offset : offset + missing.shape[1]] &= ~missing[self._gate]
 
 
-def list_candidates(port: Port, rows: Rows, classifies: bool, fan_in: int) -> Candidates:
+def list_candidates(
+    port: Port, rows: Rows, classifies: bool, fan_in: int, sums: tuple[WordSum, ...] = ()
+) -> Candidates:
     count = int(np.clip(_THRESHOLDS // len(port.fields), _FEWEST_A_FIELD, _MOST_A_FIELD))
     sample = rows[: max(_SCREENING_ROWS, 2**22 // len(port.fields))]
     columns = np.ascontiguousarray(sample.words.T)
@@ -83,7 +91,7 @@ def list_candidates(port: Port, rows: Rows, classifies: bool, fan_in: int) -> Ca
         flag = port.flags.get(index, -1)
         known = slice(None) if flag < 0 else columns[flag] == 0
         if field.categories is None:
-            offers = _number_tests(index, field.format, columns[index][known], count)
+            offers = _number_tests(index, field.format.range, columns[index][known], count)
         else:
             offers = _category_tests(index, field.format, sample[known], classifies, count)
         for rank, test in enumerate(offers):
@@ -96,14 +104,24 @@ def list_candidates(port: Port, rows: Rows, classifies: bool, fan_in: int) -> Ca
         flags.append(-1)
         costs.append(0)
         ranks.append(0)
-    plain = Candidates(tests, np.array(flags), np.array(costs, np.int32), np.zeros(len(tests)))
+    of_fields = len(tests)
+    for index, own in enumerate(sums, len(port.formats)):
+        span = own.range
+        for rank, test in enumerate(_number_tests(index, span, own.values(sample.words), 64)):
+            tests.append(test)
+            flags.append(-1)
+            costs.append(area_of_test(test, span, False, fan_in))
+            ranks.append(rank)
+    plain = Candidates(tests, np.array(flags), np.array(costs, np.int32), np.zeros(0), sums)
     association = _association(plain, rows[:_SCREENING_ROWS], classifies)
+    # A sum is known to be of use, even if only beside another.
+    association[of_fields:] = association.max()
     # A field's finer tests repeat much of what its coarse ones say.
     promise = 0.5 * np.log(association + 1e-3 * association.mean() + 1e-12) - 0.4 * np.log1p(ranks)
-    return Candidates(tests, plain.flag, plain.cost, promise)
+    return replace(plain, promise=promise)
 
 
-def _number_tests(source: int, word: Format, values: Array, count: int) -> list[Test]:
+def _number_tests(source: int, word: Range, values: Array, count: int) -> list[Test]:
     """Coarsest first, and a raw bit before a comparator that reads down to it."""
     if not len(values):
         return []
@@ -116,16 +134,16 @@ def _number_tests(source: int, word: Format, values: Array, count: int) -> list[
         picks = [v[(levels * (len(v) - 1)).astype(int)] for v in (values, distinct)]
         distinct = np.unique(np.concatenate(picks))
     edges = distinct.tolist()
-    low = word.range[0]
+    low, width = word[0], width_for(*word)
     offers: list[tuple[int, int, Test]] = []
     for below, above in pairwise(edges):
         constant, zeros = _roundest(below + 1 - low, above - low)
-        if zeros < word.width - 1:
+        if zeros < width - 1:
             offers.append((-zeros, 1, AtLeast(source, constant + low)))
     if edges:
         # Raw bits are free. Finer ones do not rise with the value, and only help to memorise rows.
         bulk = edges[-1 - len(edges) // 8] - edges[len(edges) // 8]
-        coarse = range(max(bulk.bit_length() - 1, 0), word.width)
+        coarse = range(max(bulk.bit_length() - 1, 0), width)
         for place in dict.fromkeys([*coarse[:4], *coarse[-1:]]):
             if edges[0] >> place != edges[-1] >> place:
                 offers.append((-place, 0, Bit(source, place)))

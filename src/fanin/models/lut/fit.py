@@ -19,10 +19,11 @@ from fanin.models.lut.budget import check_budget, least_area
 from fanin.models.lut.candidates import list_candidates
 from fanin.models.lut.objectives import Objective, SumObjective, VoteObjective
 from fanin.models.lut.options import TableOptions
+from fanin.models.lut.problem import Problem
 from fanin.models.lut.schedule import Schedule
 from fanin.models.lut.streams.fit import fit_stream, least_stream_budget
 from fanin.models.lut.threshold import FalsePositiveLimit
-from fanin.models.lut.trainer import Problem, Trainer
+from fanin.models.lut.trainer import Trainer
 from fanin.models.lut.validation import validate
 
 # So many rows are enough to notice that the last passes did harm.
@@ -47,6 +48,7 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
     with threadpool_limits(1, "blas"), start_workers(options.jobs) as workers:
         schedule = Schedule(problem, options, examples.image_shape, train, held, rng, workers)
         largest = schedule.train_network(int(options.luts or schedule.choose_size()))
+        schedule, largest = schedule.try_sums(largest)
         # Mistakes at the usual threshold say little about those at a low false-positive rate.
         trainer = largest if limit else schedule.shrink(largest)
         sharpness = schedule.calibrated_sharpness(trainer)
@@ -54,7 +56,7 @@ def fit(examples: Examples, options: TableOptions) -> Fitted:
         def deliver() -> Fitted:
             if limit and held is not None:
                 trainer.network.bias[0] = limit.threshold(_negative_votes(trainer, limit, held))
-            output, scale = objective.output(examples, trainer.network, sharpness)
+            output, scale = trainer.problem.objective.output(examples, trainer.network, sharpness)
             circuit = trainer.circuit(scale)
             model = Model(examples.port, circuit, output, examples.label, family.name)
             return Fitted(model, registers=room.registers)

@@ -1,8 +1,11 @@
 """A table network in training, and the circuit that it stands for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cache
 
 import numpy as np
+from msgspec import structs
 
 from fanin._util.arrays import Array
 from fanin.circuit.builder import CircuitBuilder
@@ -10,6 +13,7 @@ from fanin.circuit.graph import ANSWER, MOST_TABLE_INPUTS, Argmax, Circuit, Sum,
 from fanin.circuit.model import input_nodes
 from fanin.data.port import Port
 from fanin.models.lut.candidates import OPEN_PIN, Candidates
+from fanin.models.lut.sums.word_sum import WordSum
 
 ALL_ON = np.uint64(2**64 - 1)
 
@@ -79,14 +83,26 @@ class TableNetwork:
         signals[candidates + read] = candidates + np.arange(len(read))
         self.voting, self.shared = self.voting.renumbered(signals), self.shared[read]
 
-    def circuit(self, port: Port, candidates: Candidates, fan_in: int, scale: int = 1) -> Circuit:
-        """`scale` multiplies every weight and bias."""
+    def circuit(
+        self,
+        port: Port,
+        candidates: Candidates,
+        direct: Sequence[WordSum],
+        fan_in: int,
+        scale: int = 1,
+    ) -> Circuit:
+        """`direct` is empty, or has a sum for each unit. `scale` multiplies every weight and bias."""
         builder = CircuitBuilder(input_nodes(port))
 
         def add_table(pins: list[int], entries: int) -> int:
             # Open pins are on, so the top entries are the ones that count.
             kept = entries >> (1 << MOST_TABLE_INPUTS) - (1 << fan_in)
             return builder.add(Table(tuple(node_of[pin] for pin in pins[:fan_in]), kept))
+
+        @cache
+        def word(source: int) -> int:
+            beyond = source - len(port.formats)
+            return source if beyond < 0 else builder.add(candidates.sums[beyond].node(builder))
 
         node_of: dict[int, int] = {}
         for signal in np.flatnonzero(self.uses(len(candidates))).tolist():
@@ -96,6 +112,7 @@ class TableNetwork:
                 node_of[signal] = add_table(pins, entries)
             else:
                 test, flag = candidates.tests[signal], int(candidates.flag[signal])
+                test = structs.replace(test, source=word(test.source))
                 node_of[signal] = builder.add_test(test, flag if flag >= 0 else None)
         sums, biases = [], self.bias * scale
         if len(biases) == 2:
@@ -105,6 +122,9 @@ class TableNetwork:
             tables = self.voting.of_unit(unit)
             sources = tuple(map(add_table, tables.pins.tolist(), tables.entries.tolist()))
             weights = tuple(scale << shift for shift in tables.shift.tolist())
-            sums.append(builder.add(Sum(sources, weights, bias)))
+            own = direct[unit].node(builder, scale) if direct else Sum((), ())
+            sums.append(
+                builder.add(Sum(sources + own.sources, weights + own.weights, bias + own.bias))
+            )
         answer = builder.add(Argmax(tuple(sums))) if len(sums) > 1 else sums[0]
         return builder.build({ANSWER: answer})

@@ -15,6 +15,7 @@ from fanin.models.lut.search.losses import CrossEntropy, Loss, SquaredError
 
 # A regression table weighs 2**0 to 2**TOP_SHIFT steps.
 TOP_SHIFT = 8
+USUAL_SHARPNESS = 3.5
 _PRIOR_WEIGHT = 1e-4
 _SHARPNESS = np.geomspace(0.3, 9.0, 25).tolist()
 # The targets and the weights of the rows.
@@ -26,6 +27,8 @@ Output: TypeAlias = tuple[Classes | Quantity, int]
 @dataclass(frozen=True)
 class VoteObjective:
     classes: int
+    # The log-odds of one count at the usual sharpness, where sums of input words have fixed it.
+    count: float | None = None
 
     @property
     def units(self) -> int:
@@ -38,6 +41,8 @@ class VoteObjective:
 
     def step(self, network: TableNetwork, sharpness: float) -> float:
         """What one table adds to its class's log-odds."""
+        if self.count:
+            return self.count * sharpness / USUAL_SHARPNESS
         return min(sharpness / math.sqrt(len(network.voting) / self.classes), 4.0)
 
     def temperature(self, network: TableNetwork, sharpness: float) -> float:

@@ -18,7 +18,9 @@ from fanin.models.lut.augmentation.teachers import (
     teacher_factories,
 )
 from fanin.models.lut.options import TableOptions
-from fanin.models.lut.trainer import Problem, SearchSettings, Trainer
+from fanin.models.lut.problem import Problem
+from fanin.models.lut.sums.offers import MOST_COLUMNS, Offers
+from fanin.models.lut.trainer import SearchSettings, Trainer
 from fanin.models.lut.validation import validate
 
 
@@ -62,6 +64,9 @@ _TAUGHT_FOR_A_LUT = 200
 _TEACHER_ROWS, _TEACHER_COLUMNS, _TEACHER_HELD_OUT = 30_000, 256, 40
 # A design is tried at this fraction of the size, if enough rows are held out to judge it.
 _MUCH_SMALLER, _HELD_OUT_TO_SHRINK, _SCREENING_ROWS = 4, 100, 20_000
+# After one round, a rival is dropped if it has so many times the loss.
+_SCREENING_MARGIN = 1.15
+_HELD_OUT_FOR_SUMS = 20
 
 
 @dataclass
@@ -111,6 +116,45 @@ class Schedule:
         trainer.settle()
         return trainer
 
+    def try_sums(self, trainer: Trainer) -> tuple["Schedule", Trainer]:
+        """Start again with sums of input words, and keep them if held-out rows clearly prefer it."""
+        held, budget, options = self.held, trainer.budget, self.options
+        wide = len(self.problem.port.fields) > MOST_COLUMNS
+        if held is None or len(held) < _HELD_OUT_FOR_SUMS or wide or options.augment:
+            return self, trainer
+        # With random numbers of its own, a trial that fails leaves no trace.
+        rng, plain = self.rng.spawn(1)[0], validate(trainer, held)
+        with progress.step("Trying sums of columns"):
+            offers = Offers(self.problem, self.train, held, budget, plain.loss)
+            problems = [
+                *offers.direct(),
+                *(() if options.effort == "quick" else offers.compared(rng)),
+            ]
+            rivals = [replace(self, problem=own, rng=rng, teacher_factory=None) for own in problems]
+            screened = [validate(rival._screen(budget), held).loss for rival in rivals]
+        import os
+
+        if os.environ.get("DBG"):
+            print(
+                "  plain",
+                round(plain.loss, 5),
+                [
+                    (len(p.direct), p.tables, len(p.candidates.sums), p.sums_area, round(l, 5))
+                    for p, l in zip(problems, screened)
+                ],
+            )
+        if min(screened, default=np.inf) > _SCREENING_MARGIN * plain.loss:
+            return self, trainer
+        rival = rivals[int(np.argmin(screened))]
+        with_sums = rival.train_network(budget)
+        if os.environ.get("DBG"):
+            print("  full", validate(with_sums, held).loss, rival.teacher_factory is not None)
+        return (
+            (rival, with_sums)
+            if validate(with_sums, held).clearly_beats(plain)
+            else (self, trainer)
+        )
+
     def shrink(self, trainer: Trainer) -> Trainer:
         """The smallest of some much smaller networks that is as good on the held-out rows."""
         if self.held is None or len(self.held) < _HELD_OUT_TO_SHRINK:
@@ -119,10 +163,8 @@ class Schedule:
         rounds = self._effort.augmented_rounds if self.options.augment else self._effort.rounds
         while 2 * (budget := max(trainer.budget // _MUCH_SMALLER, least)) <= trainer.budget:
             with progress.step(f"Trying {budget:,} LUTs"):
-                # One round on some plain rows rules out most.
-                rival, some = self._start(budget), self.train[:_SCREENING_ROWS]
-                self._explore(rival, in_turn(some), 1, progress.ignore)
-                if validate(rival, self.held).loss > 1.15 * best.loss + 0.02:
+                rival = self._screen(budget)
+                if validate(rival, self.held).loss > _SCREENING_MARGIN * best.loss + 0.02:
                     break
                 self._explore(rival, self._batches(self.train), rounds, progress.ignore)
                 rival.fill_budget()
@@ -161,6 +203,12 @@ class Schedule:
     def _start(self, budget: int) -> Trainer:
         return Trainer(self.problem, budget, self._effort.settings, self.rng, self.workers)
 
+    def _screen(self, budget: int) -> Trainer:
+        """One round on some plain rows, which rules out most rivals."""
+        trainer = self._start(budget)
+        self._explore(trainer, in_turn(self.train[:_SCREENING_ROWS]), 1, progress.ignore)
+        return trainer
+
     def _explore(
         self, trainer: Trainer, batches: Batches, rounds: int, advance: progress.Advance
     ) -> None:
@@ -187,7 +235,7 @@ class Schedule:
         wanted = (
             self.options.effort != "quick" and not self.options.augment and not self.teacher_factory
         )
-        return small and wanted and len(held) >= _TEACHER_HELD_OUT
+        return small and wanted and self.problem.tables and len(held) >= _TEACHER_HELD_OUT
 
     def _try_teacher(self, trainer: Trainer, held: Rows) -> Trainer:
         """Start again with the best teacher, and keep the result if held-out rows prefer it."""

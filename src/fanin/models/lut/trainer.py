@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
@@ -12,19 +11,16 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin._util.workers import Workers
 from fanin.circuit.graph import Circuit
-from fanin.data.port import Port
 from fanin.data.rows import Rows
 from fanin.design.fitted import Fitted
-from fanin.mapping.area import Room
-from fanin.models.lut.budget import least_area, resized, voting_area
-from fanin.models.lut.candidates import Candidates
+from fanin.models.lut.budget import resized, voting_area
 from fanin.models.lut.network import TableNetwork, Tables
-from fanin.models.lut.objectives import Objective
+from fanin.models.lut.objectives import USUAL_SHARPNESS
+from fanin.models.lut.problem import Problem
 from fanin.models.lut.search.losses import Loss
 from fanin.models.lut.search.refit_pass import RefitPass
 from fanin.models.lut.search.signals import Signals, add_votes
 from fanin.models.lut.shared import interpose, pools
-from fanin.targets.families import Family
 
 # Shares of the budget: the most for the whole encoder, and the aim for shared tables.
 _ENCODER_SHARE, _SHARED_SHARE = 0.5, 0.2
@@ -35,28 +31,12 @@ _MOST_REPAIRS = 6
 
 
 @dataclass(frozen=True)
-class Problem:
-    port: Port
-    objective: Objective
-    candidates: Candidates
-    room: Room
-
-    @property
-    def family(self) -> Family:
-        return self.room.family
-
-    @cached_property
-    def least_area(self) -> int:
-        return least_area(self.objective, self.room)
-
-
-@dataclass(frozen=True)
 class SearchSettings:
     # The most rows in one refit's sample, and the unused comparators offered with each load.
     sample_rows: int
     comparators: int
     # The softmax step is this over the square root of the tables a class.
-    sharpness: float = 3.5
+    sharpness: float = USUAL_SHARPNESS
     # Whether shared tables learn. With few rows they would only help to memorise them.
     refit_shared: bool = False
 
@@ -82,8 +62,7 @@ class Trainer:
     ) -> None:
         self.problem, self.budget, self.settings = problem, budget, settings
         self._rng, self._workers = rng, workers
-        nothing = Tables.blank(np.zeros(0))
-        self.network = TableNetwork(nothing, nothing, np.zeros(problem.objective.units, np.int64))
+        self.network = problem.blank_network()
         spare = budget - problem.least_area
         self._allowance, self._shared_aim = int(_ENCODER_SHARE * spare), int(_SHARED_SHARE * spare)
         self._hardness = np.zeros(problem.objective.units)
@@ -92,8 +71,7 @@ class Trainer:
         self._started = False
 
     def circuit(self, scale: int = 1) -> Circuit:
-        problem = self.problem
-        return self.network.circuit(problem.port, problem.candidates, problem.family.fan_in, scale)
+        return self.problem.circuit(self.network, scale)
 
     def load(self, rows: Rows) -> None:
         """Train on these rows from now on, with a fresh choice of unused signals."""
@@ -110,12 +88,13 @@ class Trainer:
         self.__dict__.pop("_loaded", None)
         self._loaded = Signals.build(rows, candidates, chosen, places, self._workers)
         self._aims = self.problem.objective.targets(rows), rows.weight
+        self._direct = [own.values(rows.words) for own in self.problem.direct]
 
     def explore(self, resize: bool) -> None:
         """One pass in which the encoder may grow and shrink."""
         if not self._started:
             on_offer = int(self.problem.candidates.cost[self._loaded.chosen].sum())
-            self._resize(self.budget - min(self._allowance // 3, on_offer))
+            self._resize(self.budget - self.problem.sums_area - min(self._allowance // 3, on_offer))
         elif resize:
             self._resize(self._voting_room())
         self._run_pass(settling=False)
@@ -187,7 +166,7 @@ class Trainer:
 
     def _resize(self, room: int, settling: bool = False) -> None:
         """Spare tables go to the hardest units, but once `settling` none changes hands."""
-        problem, rank = self.problem, self._hardness
+        problem, rank, room = self.problem, self._hardness, room * self.problem.tables
         if settling:
             counts = np.bincount(self.network.voting.unit, minlength=len(rank))
             rank = counts + rank / (1 + rank.max())
@@ -230,10 +209,11 @@ class Trainer:
     def _loss(self, network: TableNetwork, settling: bool) -> Loss:
         """The loss on the loaded rows, worked out afresh."""
         self._loaded.run_shared(network.shared, self._workers)
-        sums = np.empty((len(network.bias), len(self._aims[1])), np.float32)
+        kind = np.float32 if len(network.bias) > 1 else float
+        sums = np.empty((len(network.bias), len(self._aims[1])), kind)
 
         def add_up(unit: int) -> None:
-            totals = np.zeros(sums.shape[1], np.int64)
+            totals = self._direct[unit].copy() if self._direct else np.zeros(sums.shape[1], int)
             add_votes(self._loaded.planes, network.voting.of_unit(unit), totals)
             sums[unit] = totals
 
