@@ -5,6 +5,7 @@ from fanin._util.errors import FaninError
 ROWS = 50_000_000
 COLUMNS = 20_000
 CLASSES = 1_000
+OUTPUTS = 64
 CATEGORIES = 1_024
 LUTS = 100_000
 MODEL_BYTES = 512 << 20

@@ -58,7 +58,7 @@ class ChipRows:
         if (test := self.job.test) is None:
             return None
         x = _scaled(_inputs(self.job, test.words), self.low, self.span, self.limited)
-        return self.job.examples.task.measure(test.target, tuning.predict(x))
+        return self.job.examples.only_task.measure(test.target, tuning.predict(x))
 
     def save_scaling(self, folder: Path, tuning: Tuning) -> None:
         """What it takes to use the chip without fanin."""

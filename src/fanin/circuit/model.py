@@ -34,6 +34,13 @@ class Classes(Tagged, frozen=True, tag="Classes"):
         """The targets that words of `out_data` stand for."""
         return answers
 
+    @property
+    def parts(self) -> tuple["Classes"]:
+        return (self,)
+
+    def suits(self, sums: int) -> bool:
+        return len(self.names) == sums > 1 and 0 < self.temperature < math.inf
+
 
 class Quantity(Tagged, frozen=True, tag="Quantity"):
     """The value is `out_data`, in two's complement, divided by 2**frac_bits."""
@@ -47,6 +54,29 @@ class Quantity(Tagged, frozen=True, tag="Quantity"):
     def values(self, answers: Array) -> Array:
         return np.asarray(np.ldexp(answers.astype(float), -self.frac_bits))
 
+    @property
+    def parts(self) -> tuple["Quantity"]:
+        return (self,)
+
+    def suits(self, sums: int) -> bool:
+        return sums == 1 and abs(self.frac_bits) < 1100
+
+
+class Outputs(Tagged, frozen=True, tag="Outputs"):
+    """The meaning of each of a circuit's outputs."""
+
+    parts: tuple[Classes | Quantity, ...]
+
+    @property
+    def task(self) -> Task:
+        """Only for its name: that of classes if all the parts are classes."""
+        numbers = any(isinstance(part, Quantity) for part in self.parts)
+        return Regression() if numbers else Classification(())
+
+    def values(self, answers: Array) -> Array:
+        columns = [part.values(own) for part, own in zip(self.parts, answers.T, strict=True)]
+        return np.column_stack(columns)
+
 
 def input_nodes(port: Port) -> tuple[Input, ...]:
     return tuple(Input(word.width, word.signed) for word in port.formats)
@@ -56,7 +86,7 @@ def input_nodes(port: Port) -> tuple[Input, ...]:
 class Model:
     port: Port
     circuit: Circuit
-    output: Classes | Quantity
+    output: Classes | Quantity | Outputs
     # The name of the predicted column, and the FPGA family that the tables were sized for.
     label: str
     family: str
@@ -64,17 +94,25 @@ class Model:
     sample_rate: int | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.output, Classes):
-            fits = self.circuit.classifies and len(self.output.names) == len(self.circuit.sums)
-            fits &= math.isfinite(self.output.temperature) and self.output.temperature > 0
-        else:
-            fits = not self.circuit.classifies and abs(self.output.frac_bits) < 1100
+        parts, sums = (
+            self.output.parts,
+            [len(self.circuit.sums_of(o)) for o in self.circuit.outputs],
+        )
+        if isinstance(self.output, Quantity) and len(sums) > 1:
+            sums = [1]
+        fits = len(parts) == len(sums) and (len(parts) > 1) == isinstance(self.output, Outputs)
+        fits = fits and all(part.suits(count) for part, count in zip(parts, sums, strict=True))
         if not fits or input_nodes(self.port) != self.circuit.inputs:
             raise FaninError("the circuit does not match the model's inputs and output")
 
     @cached_property
     def evaluator(self) -> Evaluator:
         return Evaluator(self.circuit)
+
+    @property
+    def labels(self) -> list[str]:
+        several = isinstance(self.output, Outputs)
+        return [output.name for output in self.circuit.outputs] if several else [self.label]
 
     @property
     def stream(self) -> Streaming | None:

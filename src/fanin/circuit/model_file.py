@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from fanin._util.archive import FileKind, Members, as_json, from_json, unpack
 from fanin.circuit.graph import Circuit, Framing, Node, Output
-from fanin.circuit.model import Classes, Model, Quantity
+from fanin.circuit.model import Classes, Model, Outputs, Quantity
 from fanin.data.port import Port
 
 
@@ -14,7 +14,7 @@ class _Header(Struct):
     label: str
     family: str
     port: Port
-    output: Classes | Quantity
+    output: Classes | Quantity | Outputs
     outputs: tuple[Output, ...] = ()
     framing: Framing | None = None
     sample_rate: int | None = None
@@ -29,7 +29,7 @@ def _build(header: _Header, members: Members) -> Model:
 
 
 # Version 2 adds kinds of node. Version 3 adds `outputs`, and lets any node read any other.
-# Version 4 adds `framing`, and the nodes of streams.
+# Version 4 adds `framing`, the nodes of streams, and a meaning for each output.
 MODEL_FILE = FileKind("fanin-model", 4, _Header, _build)
 # Its name in a design folder.
 MODEL_NAME = "model.npz"

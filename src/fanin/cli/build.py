@@ -59,7 +59,7 @@ def command(output: Path, model: str, simulate: bool, **given: Any) -> None:
     folder.check_replaceable()
     with showing_progress():
         if model == "tables":
-            options, job = pick(TableOptions, given), steps.read(given)
+            options, job = pick(TableOptions, given), steps.read(given, several=True)
             fitted = fit(job.examples, options)
         else:
             from fanin.models.mlp.fit import NetworkOptions

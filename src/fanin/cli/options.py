@@ -106,7 +106,10 @@ _HOLDING_OUT_OPTIONS = (
 
 _DATA_OPTIONS = (
     click.option(
-        "--label", metavar="COL", help="The column to predict. [default: label, class or target]"
+        "--label",
+        metavar="COL",
+        multiple=True,
+        help="The column to predict; fanin build takes several. [default: label, class or target]",
     ),
     click.option("--label-by-file", is_flag=True, help="Each file holds the class of its name."),
     click.option(

@@ -4,15 +4,35 @@ import csv
 import io
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from fanin._util.arrays import Array
+from fanin.data.dataset import Text
 from fanin.data.numbers import is_number
+from fanin.data.task import Task
 
 
 def csv_lines(rows: Iterable[Iterable[str]], raw: bool) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows if raw else (map(_inert, r) for r in rows))
     return text.getvalue().encode()
+
+
+def as_cells(answers: Array, task: Task) -> Text:
+    distinct, codes = np.unique(answers, return_inverse=True)
+    return Text(codes, tuple(map(task.text, distinct.tolist())))
+
+
+def csv_columns(columns: Sequence[Text], blank: Array, raw: bool) -> bytes:
+    """A line for each row. Those that are `blank` have empty cells."""
+    cells = np.empty((len(blank), len(columns)), object)
+    for index, column in enumerate(columns):
+        end = b"," if index < len(columns) - 1 else b"\n"
+        spelt = [csv_lines([[cell]], raw)[:-1] + end for cell in (*column.values, "")]
+        cells[:, index] = np.array(spelt, object)[np.where(blank, -1, column.codes)]
+    return b"".join(cells.ravel())
 
 
 def print_bytes(content: bytes) -> None:

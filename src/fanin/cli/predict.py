@@ -36,7 +36,8 @@ def command(
 
     from fanin._util.errors import FaninError
     from fanin.circuit.model import Model
-    from fanin.cli.output import csv_lines, print_bytes
+    from fanin.cli.output import as_cells, csv_columns, csv_lines, print_bytes
+    from fanin.data.dataset import Text
     from fanin.data.files.read import read_file
     from fanin.data.input_rows import InputRows, describe_saturation
     from fanin.data.schema import Dialect, Hints
@@ -54,18 +55,21 @@ def command(
         advice, notices = "To answer the other rows, give --keep-going.", list(file.notices)
         rows = InputRows(port, file.table, keep_going, advice)
     answers = model.predict(rows, jobs=-1)
-    if answers.ndim > 1:
+    parts, header_cells = (
+        (model.output.parts, model.labels)
+        if isinstance(model, Model)
+        else ([model.output], [model.label])
+    )
+    if np.c_[answers].shape[1] > len(parts):
         raise FaninError("This network gives several numbers a row. Use fanin.load in Python.")
-    distinct, codes = np.unique(answers, return_inverse=True)
-    cells = list(map(model.output.task.text, distinct.tolist()))
+    columns = [as_cells(own, part.task) for part, own in zip(parts, np.c_[answers].T, strict=True)]
     if files:
-        names = (files[number].relative_to(data).as_posix() for number in rows.windows.recording)
-        pairs = ([name, cells[code]] for name, code in zip(names, codes, strict=True))
-        print_bytes(csv_lines([["file", model.label], *pairs], raw))
-    else:
-        lines = np.array([csv_lines([[cell]], raw) for cell in [*cells, ""]], object)
-        codes[rows.unanswerable] = -1
-        print_bytes(csv_lines([[model.label]], raw) + b"".join(lines[codes]))
+        names = tuple(path.relative_to(data).as_posix() for path in files)
+        header_cells, columns = (
+            ["file", *header_cells],
+            [Text(rows.windows.recording, names), *columns],
+        )
+    print_bytes(csv_lines([header_cells], raw) + csv_columns(columns, rows.unanswerable, raw))
     notify(notices)
     if rows.saturated:
         notify([describe_saturation(rows.saturated)])

@@ -20,12 +20,20 @@ from fanin.models.stream_job import read_stream_job
 from fanin.tools.simulators import NoSimulatorError
 
 
-def read(given: Mapping[str, Any]) -> Job:
-    source = pick(Source, given)
+def read(given: Mapping[str, Any], several: bool = False) -> Job:
+    """`several` says whether there may be more than one label."""
+    label, *more = dict.fromkeys(given["label"] or [None])
+    if more and (given.get("stream") or not several):
+        raise click.UsageError(
+            "Only fanin build, with tables on rows, takes more than one --label."
+        )
+    source = pick(Source, {**given, "label": label, "more_labels": more})
     if not source.stream:
         refuse_given(("window", "hop"), "is for --stream signal")
     job = read_stream_job(source) if source.stream else read_job(source)
-    pick(Style, given).check_suits(bool(job.examples.task.classes))
+    pick(Style, given).check_suits(
+        bool((job.examples.task if several else job.examples.only_task).classes)
+    )
     click.echo(summary.row("Data", job.description))
     click.echo(summary.describe_columns(job.reading))
     notify(job.notices)

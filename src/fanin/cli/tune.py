@@ -73,13 +73,13 @@ def command(
             opened,
             rows.x,
             rows.y,
-            task=job.examples.task.name,
+            task=job.examples.only_task.name,
             random_state=given["seed"],
             folder=output,
             **options,
         )
     rows.save_scaling(output, result)
-    kind, test = job.examples.task.scores, rows.test_scores(result)
+    kind, test = job.examples.only_task.scores, rows.test_scores(result)
     shown = f"{kind.key.replace('r2', 'R2')} {{:{kind.style}}}".format
     if test and (doubt := guessing(test, "test")):
         click.echo(warning(doubt))

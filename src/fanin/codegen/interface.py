@@ -44,7 +44,10 @@ class Style:
 
     def check_suits(self, classifies: bool) -> None:
         if self.scores and not classifies:
-            raise FaninError("Scores are for classes, and this predicts a number. Leave them out.")
+            raise FaninError(
+                "Scores are for classes, and this predicts a number, or has several outputs. "
+                "Leave them out."
+            )
 
 
 def check_beat_width(width: int | None) -> None:
@@ -88,6 +91,7 @@ class Interface:
     signed_scores: bool
     signed_output: bool
     framing: Framing | None = None
+    outputs: int = 1
 
     @classmethod
     def of(
@@ -104,6 +108,7 @@ class Interface:
             signed_scores=circuit.sum_range[0] < 0,
             signed_output=not circuit.classifies,
             framing=circuit.framing,
+            outputs=len(circuit.outputs),
         )
 
     @property
@@ -118,6 +123,8 @@ class Interface:
     @property
     def pins(self) -> list[Pin]:
         answer = "The value, in two's complement" if self.signed_output else "The class index"
+        if self.outputs > 1:
+            answer = f"The {self.outputs} answers, the first lowest"
         item, clocks = self.item, f"{self.latency} clock{'s' * (self.latency > 1)}"
         clock, reset = "Rising edge", f"Synchronous, active high. Drops the {item}s in flight"
         valid, first = f"in_valid, {clocks} later", []

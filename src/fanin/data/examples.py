@@ -1,12 +1,13 @@
 """What goes into training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 from fanin.data.port import Port
 from fanin.data.rows import Rows
-from fanin.data.task import Task
+from fanin.data.task import Several, Task
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Streaming:
 class Examples:
     port: Port
     rows: Rows
-    task: Task
+    task: Task | Several
     label: str
     # If the port's fields are the pixels of a whole image.
     image_shape: tuple[int, ...] | None = None
@@ -46,3 +47,25 @@ class Examples:
     # The user's own held-out rows. They never join training.
     validation: Rows | None = None
     stream: Streaming | None = None
+
+    def outputs(self) -> list["Examples"]:
+        """These examples, once for each output."""
+        if not isinstance(task := self.task, Several):
+            return [self]
+        return [
+            replace(
+                self,
+                rows=task.rows_of(self.rows, index),
+                task=own,
+                label=name,
+                validation=self.validation and task.rows_of(self.validation, index),
+            )
+            for index, (name, own) in enumerate(zip(task.names, task.tasks, strict=True))
+        ]
+
+    @property
+    def only_task(self) -> Task:
+        """For what can have but one output."""
+        if isinstance(self.task, Several):
+            raise FaninError("Only a table network on rows has several outputs. Give one label.")
+        return self.task

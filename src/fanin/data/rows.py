@@ -10,7 +10,7 @@ from fanin._util.arrays import Array, kernel
 @dataclass(frozen=True)
 class Rows:
     words: Array
-    # A class index or a value for each row, or (rows, classes) probabilities.
+    # A class index or a value for each row, or a line: of probabilities, or of several outputs.
     target: Array
     weight: Array
 
@@ -43,7 +43,9 @@ def canonical(rows: Rows) -> tuple[Rows, Array]:
 
 
 def row_hashes(rows: Rows) -> Array:
-    seeds = (rows.target.astype(float) + 0.0).view(np.uint64)
+    seeds = (rows.target.astype(float, "C") + 0.0).view(np.uint64)
+    if seeds.ndim > 1:
+        seeds = _hash_rows(seeds.view(np.uint8), np.zeros(len(seeds), np.uint64))
     return _hash_rows(np.ascontiguousarray(rows.words).view(np.uint8), seeds)
 
 

@@ -10,7 +10,7 @@ from fanin.data.dependence import copied_rows, follow_each_other
 from fanin.data.examples import Examples
 from fanin.data.metrics import Scores
 from fanin.data.rows import Rows, canonical, row_hashes
-from fanin.data.task import Task
+from fanin.data.task import Several, Task
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.125, 5000
 # Fewer rows than this say too little to be worth holding out.
@@ -29,12 +29,19 @@ class Split:
     held: Rows | None
     # What was held out: "rows", "runs" (in their order), "groups" or "validation".
     method: str
-    task: Task
+    task: Task | Several
     # The share of the rows that are copies of others.
     copies: float = 0.0
 
+    def of_output(self, index: int) -> "Split":
+        task = self.task
+        assert isinstance(task, Several)
+        rows, train = (task.rows_of(own, index) for own in (self.rows, self.train))
+        held = self.held and task.rows_of(self.held, index)
+        return Split(rows, train, held, self.method, task.tasks[index], self.copies)
+
     def scores(self, predict: Callable[[Array], Array]) -> Scores | None:
-        if self.held is None:
+        if self.held is None or isinstance(self.task, Several):
             return None
         scores = self.task.measure(self.held.target, predict(self.held.words))
         scores.method, scores.copies = self.method, round(self.copies, 4)
@@ -69,7 +76,7 @@ def split(examples: Examples, rng: np.random.Generator, share: float = 0.0) -> S
         held, away = _by_runs(rows.words, own, strata[own], share, runs, rng)
     else:
         method, own = "rows", np.repeat(np.arange(len(rows)), draws)
-        held = away = _by_rows(rows.target, draws, wanted, rng)
+        held = away = _by_rows(np.c_[rows.target][:, 0], draws, wanted, rng)
     with_copies = np.bincount(original, counts, len(rows))
     spared = copied & (with_copies > _HEAVY_COPY * np.bincount(strata, counts)[strata])
     spared |= np.bincount(strata, draws)[strata] <= 2

@@ -12,7 +12,7 @@ from fanin.data.dataset import Dataset, cell_text
 from fanin.data.labels import Label, as_targets, match_classes
 from fanin.data.metrics import ClassScores, QuantityScores
 from fanin.data.outliers import fences
-from fanin.data.rows import Rows
+from fanin.data.rows import Rows, balanced
 
 # One label so many times as far out as the rest would leave them no resolution.
 _WILD_LABEL = 5
@@ -120,3 +120,57 @@ class Regression:
 
 
 Task: TypeAlias = Classification | Regression
+
+
+@dataclass(frozen=True)
+class Several:
+    """A target is a line with a column for each output."""
+
+    names: tuple[str, ...]
+    tasks: tuple[Task, ...]
+    # Whether each class of an output is to weigh the same.
+    balance: bool = False
+    classes = ()
+
+    def __post_init__(self) -> None:
+        limits.check("Labels", len(self.names), limits.OUTPUTS, "Build several designs.")
+
+    @property
+    def runs(self) -> int:
+        return self.tasks[0].runs
+
+    def read(self, labels: Dataset) -> Array:
+        columns = [task.read(labels.select([index])) for index, task in enumerate(self.tasks)]
+        return np.column_stack(columns).astype(float)
+
+    def strata(self, target: Array) -> Array:
+        return self.tasks[0].strata(self._column(target, 0))
+
+    def for_training(self, target: Array, label: str) -> tuple[Array, list[str]]:
+        if np.isin(target, (0, 1)).all() and (target.sum(axis=1) == 1).all():
+            raise FaninError(
+                f"In each row just one of the labels {listing(self.names)} is on, so they are one "
+                "label, one-hot. Give one column that holds the class."
+            )
+        each = [
+            task.for_training(self._column(target, index), name)
+            for index, (name, task) in enumerate(zip(self.names, self.tasks, strict=True))
+        ]
+        notices = [notice for _, own in each for notice in own]
+        return np.column_stack([own for own, _ in each]).astype(float), notices
+
+    def for_validation(self, rows: Rows, training: Rows) -> Rows:
+        for index, task in enumerate(self.tasks):
+            task.for_validation(self.rows_of(rows, index), self.rows_of(training, index))
+        return rows
+
+    def rows_of(self, rows: Rows, index: int) -> Rows:
+        """With the targets of one output."""
+        target, weight = self._column(rows.target, index), rows.weight
+        if self.balance and self.tasks[index].classes and target.min() >= 0:
+            weight = balanced(target, weight)
+            weight = (weight / weight.mean()).astype(rows.weight.dtype)
+        return Rows(rows.words, target, weight)
+
+    def _column(self, target: Array, index: int) -> Array:
+        return target[:, index].astype(int if self.tasks[index].classes else float)

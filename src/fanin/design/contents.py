@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from fanin._util.errors import FaninError
-from fanin.circuit.model import Model, Quantity
+from fanin.circuit.model import Model, Outputs, Quantity
 from fanin.codegen.axi_stream.wrapper import axi_stream
 from fanin.codegen.interface import Interface, Style
 from fanin.codegen.verilog.named_ports import NamedPorts
@@ -21,6 +20,8 @@ from fanin.design.report import (
     InputField,
     ModelReport,
     NamedPortsWrapper,
+    OutputFacts,
+    OutputField,
     OutputWord,
     ScoreWords,
     StageArea,
@@ -51,6 +52,8 @@ def make_design(fitted: Fitted, facts: Facts, style: Style) -> Contents:
         )
         for stage, levels in enumerate(pipeline.stages)
     ]
+    if isinstance(model.output, Outputs) and not facts.outputs:
+        facts = msgspec.structs.replace(facts, outputs=[OutputFacts(name=n) for n in model.labels])
     report = ModelReport(
         top=top,
         family=model.family,
@@ -80,8 +83,6 @@ def make_design(fitted: Fitted, facts: Facts, style: Style) -> Contents:
     vhdl = write_vhdl(pipeline, core, _port_comment(report, wrapper=False)) if style.vhdl else {}
     rtl |= named_ports.verilog()
     if style.axi or style.axi_width:
-        if len(model.circuit.outputs) > 1:
-            raise FaninError("The stream wrapper carries one output, not several. Leave it out.")
         stream = axi_stream(core, style.axi_width and int(style.axi_width))
         report.stream = msgspec.convert(stream.describe(), StreamWrapper)
         rtl |= stream.verilog()
@@ -107,11 +108,26 @@ def describe_ports(model: Model) -> dict[str, Any]:
     return {
         "classes": list(model.output.task.classes) or None,
         "output": output,
+        "outputs": _output_fields(model) if isinstance(model.output, Outputs) else None,
         "out_width": width,
         "in_width": model.circuit.input_width,
         "inputs": msgspec.convert(model.port.describe(), list[InputField]),
         "frames": stream and Frames(shape=stream.shape, hop=stream.hop, sample_rate=stream.rate),
     }
+
+
+def _output_fields(model: Model) -> list[OutputField]:
+    widths = model.circuit.output_widths
+    return [
+        OutputField(
+            name=name,
+            lsb=sum(widths[:index]),
+            width=widths[index],
+            frac_bits=part.frac_bits if isinstance(part, Quantity) else 0,
+            classes=list(part.task.classes) or None,
+        )
+        for index, (name, part) in enumerate(zip(model.labels, model.output.parts, strict=True))
+    ]
 
 
 def _port_comment(report: ModelReport, wrapper: bool = True) -> list[str]:
@@ -127,6 +143,15 @@ def _port_comment(report: ModelReport, wrapper: bool = True) -> list[str]:
         kind = kind if field.categories is None else "category index, as in report.json"
         flag = f"; missing if in_data[{field.missing_bit}]" if field.missing_bit else ""
         lines.append(f"  {bits} {quoted(field.name)}: {kind}{flag}")
+    for own in report.outputs or ():
+        kind = (
+            "class index, as in report.json"
+            if own.classes
+            else f"signed, frac_bits {own.frac_bits}"
+        )
+        lines.append(f"  out_data[{own.lsb + own.width - 1}:{own.lsb}] {quoted(own.name)}: {kind}")
+    if report.outputs:
+        return lines
     if report.output:
         fraction = report.output.frac_bits
         return [*lines, f"out_data is {quoted(report.label)}: signed, frac_bits {fraction}."]

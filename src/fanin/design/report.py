@@ -131,6 +131,12 @@ class Conversion(_Part):
     rows: str
 
 
+class OutputFacts(_Part):
+    name: str
+    held_out: Scores | None = None
+    test: Scores | None = None
+
+
 class Facts(_Part):
     """What training found. It holds for every design of the model."""
 
@@ -140,6 +146,8 @@ class Facts(_Part):
     training: Training | None = None
     held_out: Scores | None = None
     test: Scores | None = None
+    # With several outputs, the scores are here instead.
+    outputs: list[OutputFacts] | None = None
     ignored: dict[str, str] | None = None
     image_shape: tuple[int, ...] | None = None
     operating_point: OperatingPoint | None = None
@@ -163,6 +171,16 @@ class InputField(_Part):
 class OutputWord(_Part):
     width: int
     frac_bits: int
+
+
+class OutputField(_Part):
+    """One of several in `out_data`: a signed number, or the index of one of its `classes`."""
+
+    name: str
+    lsb: int
+    width: int
+    frac_bits: int
+    classes: list[Label] | None = None
 
 
 class ScoreWords(_Part):
@@ -275,9 +293,10 @@ class ModelReport(Report, kw_only=True):
     flip_flops: int
     sums_stage: int
     label: str
-    # One of these two says what `out_data` means.
+    # One of these three says what `out_data` means.
     classes: list[Label] | None = None
     output: OutputWord | None = None
+    outputs: list[OutputField] | None = None
     out_width: int
     in_width: int
     inputs: list[InputField]
@@ -315,4 +334,10 @@ class ModelReport(Report, kw_only=True):
         return self.facts.budget if self.area_rule and not self.over_budget else None
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": VERSION, "budget": None, "held_out": None} | super().to_json()
+        fields: dict[str, Any] = {"version": VERSION, "budget": None, "held_out": None}
+        fields |= super().to_json()
+        if self.outputs:
+            # In the file, an output's scores stand beside its bits.
+            pairs = zip(msgspec.to_builtins(self.outputs), fields["outputs"], strict=True)
+            fields["outputs"] = [bits | facts for bits, facts in pairs]
+        return fields

@@ -71,12 +71,18 @@ def describe_design(report: ModelReport) -> str:
     lines = list(map(warning, facts.doubts or ()))
     if held := facts.held_out:
         lines.append(row("Held out", f"{held} on {held.rows:,} {describe_held_out(held, rows)}"))
+    elif facts.outputs and (held := facts.outputs[0].held_out):
+        scores = "; ".join(f"{own.name!r} {own.held_out}" for own in facts.outputs)
+        lines.append(row("Held out", f"{scores}; on {held.rows:,} {describe_held_out(held, rows)}"))
     elif facts.training and not facts.conversion:
         lines.append(row("Held out", f"nothing: there are too few different {rows} or groups"))
     if test := facts.test:
         unfit = sum((test.saturated or {}).values())
         saturated = f"; {unfit:,} saturated values" if unfit else ""
         lines.append(row("Test", f"{test} on {test.rows:,} {rows}{saturated}"))
+    for own in facts.outputs or ():
+        if own.test:
+            lines.append(row("Test", f"{own.name!r} {own.test} on {own.test.rows:,} {rows}"))
     if (judged := test or held) and report.classes:
         lines.append(row("Recall", _recall(report.classes, judged.recall)))
     if facts.conversion:

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -25,7 +25,7 @@ from fanin.data.rows import Rows, balanced
 from fanin.data.streams.frame_rows import FrameRows
 from fanin.data.streams.recordings import KINDS, Recordings
 from fanin.data.streams.windows import check_frame
-from fanin.data.task import Classification, Regression, Task
+from fanin.data.task import Classification, Regression, Several, Task
 
 # To words for tables, or to values for a network.
 Encode: TypeAlias = Callable[[InputRows], Array]
@@ -38,12 +38,21 @@ class Targets:
     name: str
     values: Array
     weight: Array
-    task: Task
+    task: Task | Several
 
     @classmethod
     def of_numbers(cls, y: Any, sample_weight: Any) -> "Targets":
         values = _one_column(y, dtype=float)
         return cls(_name_of(y), values, _weights(sample_weight, len(values)), Regression())
+
+    @classmethod
+    def side_by_side(cls, each: Sequence["Targets"], balance: bool = False) -> "Targets":
+        names = tuple(own.name for own in each)
+        if len(set(names)) < len(names):
+            raise FaninError(f"y has the columns {listing(names)}. Give each its own name.")
+        tasks = tuple(own.task for own in each if not isinstance(own.task, Several))
+        values = np.column_stack([own.values for own in each]).astype(float)
+        return cls(", ".join(names), values, each[0].weight, Several(names, tasks, balance))
 
     @classmethod
     def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> tuple["Targets", Array]:
@@ -59,6 +68,16 @@ class Targets:
         elif class_weight is not None:
             weight = _weights(weight * compute_sample_weight(class_weight, column), len(column))
         return cls(_name_of(y), values, weight, Classification(plain_labels(labels))), labels
+
+
+def columns_of(y: Any) -> list["pd.Series[Any]"]:
+    """The named columns of a y that has several. Otherwise none."""
+    if (frame := as_pandas(y)) is None:
+        frame = pd.DataFrame(cells if (cells := np.asarray(y)).ndim == 2 else None)
+    named = [
+        c.rename(n if isinstance(n, str) else f"y{i}") for i, (n, c) in enumerate(frame.items())
+    ]
+    return named if len(named) > 1 else []
 
 
 def plain_labels(labels: Array) -> tuple[Label, ...]:
@@ -133,7 +152,16 @@ def with_validation(examples: Examples, pair: Any) -> Examples:
         words = as_frames(pair[0], examples.port, examples.stream).words()
     else:
         words = InputRows(examples.port, as_dataset(pair[0], least_rows=1)).words()
-    labels = pd.DataFrame({examples.label: _one_column(pair[1], dtype=None)})
+    columns = columns_of(pair[1]) or [pair[1]]
+    if len(columns) != len(outputs := examples.outputs()):
+        raise FaninError("The y of validation must have the same columns as that of training.")
+    by_name = {getattr(column, "name", None): column for column in columns}
+    labels = pd.DataFrame(
+        {
+            own.label: _one_column(by_name.get(own.label, column), dtype=None)
+            for own, column in zip(outputs, columns, strict=True)
+        }
+    )
     check_consistent_length(words, labels)
     rows = Rows(words, examples.task.read(from_frame(labels, "y")), np.ones(len(words)))
     return replace(examples, validation=examples.task.for_validation(rows, examples.rows))

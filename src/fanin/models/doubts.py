@@ -13,6 +13,7 @@ from fanin.data.examples import Examples
 from fanin.data.metrics import Scores
 from fanin.data.rows import Rows, canonical, row_hashes
 from fanin.data.split import MANY_COPIES
+from fanin.data.task import Several
 from fanin.design.report import Conversion, Facts, OperatingPoint
 
 _SAMPLE_ROWS, _SCREENING_ROWS = 4000, 256
@@ -37,8 +38,27 @@ def find_doubts(
     examples: Examples, predict: Callable[[Array], Array], facts: Facts, test: Rows | None = None
 ) -> list[str]:
     """`predict` gives answers for rows of words."""
+    if not isinstance(task := examples.task, Several):
+        return _doubts(examples, predict, facts, test)
+    doubts = []
+    for index, (own, scores) in enumerate(
+        zip(examples.outputs(), facts.outputs or (), strict=True)
+    ):
+
+        def answers(words: Array, index: int = index, own: Examples = own) -> Array:
+            return predict(words)[:, index].astype(own.rows.target.dtype)
+
+        its = Facts(held_out=scores.held_out, test=scores.test)
+        found = _doubts(own, answers, its, test and task.rows_of(test, index))
+        doubts += [f"For {own.label!r}: {doubt}" for doubt in found]
+    return doubts
+
+
+def _doubts(
+    examples: Examples, predict: Callable[[Array], Array], facts: Facts, test: Rows | None
+) -> list[str]:
     sample = _sample(examples)
-    trained = examples.task.measure(sample.target, predict(sample.words))
+    trained = examples.only_task.measure(sample.target, predict(sample.words))
     copied_test = _shared_rows(examples.rows, test, "test")
     scores = {"test": None if copied_test else facts.test, "held-out": facts.held_out}
     kind, judged = next(((k, own) for k, own in scores.items() if own), ("training", trained))
@@ -155,7 +175,7 @@ def _giveaway(examples: Examples, sample: Rows) -> str | None:
     columns = np.arange(len(fields))
     for rows, most in ((sample[:_SCREENING_ROWS], 0.5), (sample, 0.03)):
         order = np.argsort(rows.words[:, columns], axis=0, kind="stable")
-        changes, at_random = examples.task.changes(rows.target[order])
+        changes, at_random = examples.only_task.changes(rows.target[order])
         columns = columns[changes < most * at_random]
         if not len(columns):
             return None

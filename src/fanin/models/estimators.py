@@ -3,11 +3,13 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from fanin._util.arrays import Array
@@ -30,6 +32,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """Takes data frames with numbers, text and gaps; arrays of numbers; and images."""
 
     model_: Any
+    classes_: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -123,8 +126,27 @@ class CircuitEstimator(Estimator):
     def adopt(self, fitted: Fitted, names: Sequence[str] = ()) -> Self:
         """Become `fitted`. `names` are those of all columns, even any that it leaves out."""
         self._fitted, self.doubts_ = fitted, list(fitted.facts.doubts or ())
-        self.held_out_score_ = fitted.facts.held_out.headline if fitted.facts.held_out else None
+        each = [fitted.facts.held_out, *(own.held_out for own in fitted.facts.outputs or ())]
+        scores = [own.headline for own in each if own]
+        self.held_out_score_ = fmean(scores) if scores else None
+        classes = [np.array(part.task.classes) for part in fitted.model.output.parts]
+        if len(classes) > 1 and any(map(len, classes)):
+            self.classes_ = classes
         return self._take(fitted.model, names)
+
+    def _answers(self, rows: InputRows | FrameRows) -> Array:
+        """Values, and the labels of classes."""
+        answers, output = self.model_.predict(rows, self.n_jobs), self.model_.output
+        if not any(part.task.classes for part in output.parts):
+            return answers
+        if answers.ndim == 1:
+            return np.asarray(self.classes_[answers])
+        columns = [
+            labels[own.astype(int)] if len(labels) else own
+            for labels, own in zip(self.classes_, answers.T, strict=True)
+        ]
+        alike = len({column.dtype.kind for column in columns}) == 1
+        return np.column_stack(columns if alike else [own.astype(object) for own in columns])
 
 
 class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc]
@@ -133,28 +155,37 @@ class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc
 
         With `keep_going`, a row with an unseen category or gap is masked instead of refused.
         """
-        return self._run(
-            X, lambda rows: self.classes_[self.model_.predict(rows, self.n_jobs)], keep_going
-        )
+        return self._run(X, self._answers, keep_going)
 
-    def decision_function(self, X: Any) -> Array:
-        """The hardware's (rows, classes) sums. With two classes, the second's lead."""
-        sums = self._sums(X)
-        return sums[:, 1] - sums[:, 0] if sums.shape[1] == 2 else sums
+    def decision_function(self, X: Any) -> Array | list[Array]:
+        """The hardware's (rows, classes) sums; with two classes, the second's lead.
 
-    def predict_proba(self, X: Any) -> Array:
+        Like `predict_proba`, it gives a list if there are several outputs.
+        """
+        each = [s[:, 1] - s[:, 0] if s.shape[1] == 2 else s for _, s in self._sums(X)]
+        return each if len(each) > 1 else each[0]
+
+    def predict_proba(self, X: Any) -> Array | list[Array]:
         """A softmax of the sums, at the temperature that the model holds."""
-        sums = self._sums(X)
-        assert isinstance(self.model_.output, Classes)
-        return np.asarray(softmax(self.model_.output.temperature * sums, axis=1))
+        each = [softmax(part.temperature * sums, axis=1) for part, sums in self._sums(X)]
+        return each if len(each) > 1 else np.asarray(each[0])
 
-    def _sums(self, X: Any) -> Array:
-        return self._run(X, lambda rows: self.model_.sums(rows, self.n_jobs)).astype(float)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows in which every output is right."""
+        if (answers := self.predict(X)).ndim == 1:
+            return float(accuracy_score(y, answers, sample_weight=sample_weight))
+        return float(np.average((answers == np.asarray(y)).all(axis=1), weights=sample_weight))
+
+    def _sums(self, X: Any) -> list[tuple[Classes, Array]]:
+        sums = self._run(X, lambda rows: self.model_.sums(rows, self.n_jobs)).astype(float)
+        parts = [part for part in self.model_.output.parts if isinstance(part, Classes)]
+        ends = np.cumsum([len(part.names) for part in parts])
+        return list(zip(parts, np.split(sums, ends[:-1], axis=1), strict=True))
 
 
 class CircuitRegressor(RegressorMixin, CircuitEstimator):  # type: ignore[misc]
     def predict(self, X: Any, keep_going: bool = False) -> Array:
-        return self._run(X, lambda rows: self.model_.predict(rows, self.n_jobs), keep_going)
+        return self._run(X, self._answers, keep_going)
 
 
 CIRCUIT_ESTIMATORS = {"classify": CircuitClassifier, "regress": CircuitRegressor}

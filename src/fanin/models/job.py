@@ -1,6 +1,6 @@
 """The two ends of the main job: examples from the user's files, and a design from the result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -25,10 +25,10 @@ from fanin.data.not_inputs import only_rises
 from fanin.data.numbers import is_missing
 from fanin.data.rows import Rows, balanced
 from fanin.data.schema import Dialect, Hints
-from fanin.data.task import Classification, Regression, Task
+from fanin.data.task import Classification, Regression, Several, Task
 from fanin.design.fitted import Fitted
 from fanin.design.model_folder import ModelFolder
-from fanin.design.report import ModelReport
+from fanin.design.report import Facts, ModelReport
 from fanin.models.doubts import find_doubts, lagging
 
 
@@ -51,6 +51,8 @@ class Source:
     stream: str | None = None
     window: int | None = None
     hop: int | None = None
+    # The labels after the first, for a design with several outputs.
+    more_labels: Sequence[str] = ()
 
     @property
     def dialect(self) -> Dialect:
@@ -83,7 +85,8 @@ class Job:
     def description(self) -> str:
         examples = self.examples
         rows = f"frames of {examples.stream}" if examples.stream else "rows"
-        return f"{len(examples.rows):,} {rows}; predicting {examples.label!r} as {examples.task}"
+        what = ", ".join(f"{own.label!r} as {own.task}" for own in examples.outputs())
+        return f"{len(examples.rows):,} {rows}; predicting {what}"
 
     def with_later_rows(self, source: Source, read: Callable[[Sequence[Path]], LaterRows]) -> "Job":
         job, task = self, self.examples.task
@@ -106,22 +109,28 @@ class Job:
 
     def write(self, fitted: Fitted, folder: ModelFolder, style: Style) -> ModelReport:
         """Score on the test rows, write the design, and return its report."""
-        facts, task, predict = (
-            fitted.facts,
-            self.examples.task,
-            partial(fitted.model.predict_words, jobs=-1),
-        )
+        facts, predict = fitted.facts, partial(fitted.model.predict_words, jobs=-1)
         facts.ignored, facts.image_shape = self.reading.ignored, self.examples.image_shape
         if self.test is not None:
-            facts.test = task.measure(self.test.target, predict(self.test.words))
-            facts.test.saturated = self.saturated
-            if (point := facts.operating_point) and isinstance(facts.test, ClassScores):
-                point.test = facts.test.operating_rates(task.classes.index(point.positive))
+            self._score(facts, self.test, predict(self.test.words))
         facts.doubts = find_doubts(self.examples, predict, facts, self.test)
-        if self.every_window and facts.test:
-            overall = task.measure(self.every_window.target, predict(self.every_window.words))
+        if (every := self.every_window) and facts.test:
+            overall = self.examples.only_task.measure(every.target, predict(every.words))
             facts.doubts += lagging(facts.test, overall)
         return folder.hand_over(fitted, style, self.examples.rows.words)
+
+    def _score(self, facts: Facts, test: Rows, answers: Array) -> None:
+        task = self.examples.task
+        if isinstance(task, Several):
+            for index, own in enumerate(facts.outputs or ()):
+                truth = task.rows_of(test, index).target
+                own.test = task.tasks[index].measure(truth, answers[:, index].astype(truth.dtype))
+                own.test.saturated = self.saturated
+            return
+        facts.test = task.measure(test.target, answers)
+        facts.test.saturated = self.saturated
+        if (point := facts.operating_point) and isinstance(facts.test, ClassScores):
+            point.test = facts.test.operating_rates(task.classes.index(point.positive))
 
 
 def read_job(source: Source) -> Job:
@@ -140,12 +149,12 @@ def read_job(source: Source) -> Job:
             lambda index: bool(source.stream) and only_rises(train.inputs, train.labels, index),
         )
         port = replace(reading.port, label_position=train.position, units=train.file.units)
-        words, name = InputRows(port, train.inputs).words(), train.labels.names[0]
+        words, name = InputRows(port, train.inputs).words(), ", ".join(train.labels.names)
         notices = [*train.file.notices, *reading.notices]
-        named = train.by_file or name in train.file.categories
-        wanted = source.task or (Classification.name if named else None)
-        task, target = read_targets(train.labels, words, wanted, notices)
+        named = train.labels.names if train.by_file else train.file.categories
+        task, target = read_targets(train.labels, words, source.task, notices, named)
         rows = weighted_rows(words, target, task, source.balance)
+        task = replace(task, balance=source.balance) if isinstance(task, Several) else task
         shape = None if reading.ignored else train.inputs.image_shape
         codes = None if groups is None else group_codes(groups)
         examples = Examples(port, rows, task, name, shape, codes)
@@ -159,18 +168,19 @@ def read_job(source: Source) -> Job:
     return job
 
 
-def weighted_rows(words: Array, target: Array, task: Task, balance: bool) -> Rows:
-    if balance and not task.classes:
+def weighted_rows(words: Array, target: Array, task: Task | Several, balance: bool) -> Rows:
+    if balance and not any(own.classes for own in getattr(task, "tasks", [task])):
         raise FaninError("--balance is for classes. Leave it out, or give --task classify.")
     weight = np.ones(len(target))
-    return Rows(words, target, balanced(target, weight) if balance else weight)
+    return Rows(words, target, balanced(target, weight) if balance and task.classes else weight)
 
 
 def _read_training(source: Source) -> Labelled:
     named = [name for name, word in source.formats.items() if word.lower() == CATEGORY]
-    named += [source.label] if source.label else USUAL_NAMES
+    named += [source.label, *source.more_labels] if source.label else USUAL_NAMES
     hints = Hints(source.dialect, as_written=[*named, *filter(None, [source.group])])
-    return read_labelled(source.data, hints, source.label, source.label_by_file)
+    first = read_labelled(source.data, hints, source.label, source.label_by_file)
+    return first.with_labels(source.more_labels)
 
 
 def _groups(train: Labelled, name: str | None) -> Dataset | None:
@@ -189,27 +199,44 @@ def group_codes(groups: Dataset) -> Array:
 
 
 def read_targets(
-    column: Dataset, words: Array, wanted: str | None, notices: list[str]
-) -> tuple[Task, Array]:
-    if wanted is None:
-        wanted, guessed = guess_task(column, words)
-        notices += guessed
-    task: Task = Regression()
-    if wanted != task.name:
-        classes, odd = labels.classes_in(column)
-        task = Classification(classes)
-        notices += odd
-    target, changed = task.for_training(task.read(column), column.names[0])
+    columns: Dataset,
+    words: Array,
+    wanted: str | None,
+    notices: list[str],
+    named: Collection[str] = (),
+) -> tuple[Task | Several, Array]:
+    """The columns that are `named` are known to hold classes."""
+    tasks = tuple(
+        _task_of(columns.select([index]), words, wanted, notices, name in named)
+        for index, name in enumerate(columns.names)
+    )
+    task = Several(columns.names, tasks) if len(tasks) > 1 else tasks[0]
+    target, changed = task.for_training(task.read(columns), columns.names[0])
     notices += changed
     return task, target
 
 
+def _task_of(
+    column: Dataset, words: Array, wanted: str | None, notices: list[str], named: bool
+) -> Task:
+    if wanted is None and not named:
+        wanted, guessed = guess_task(column, words)
+        notices += guessed
+    if wanted == Regression.name:
+        return Regression()
+    classes, odd = labels.classes_in(column)
+    notices += odd
+    return Classification(classes)
+
+
 def _read_later(source: Source, train: Labelled, job: Job, paths: Sequence[Path]) -> LaterRows:
-    port, label, task = job.examples.port, job.examples.label, job.examples.task
-    as_written = [label, f"x{port.label_position}"] if task.classes else []
-    later = read_labelled(
-        paths, Hints(source.dialect, port.schema, as_written), label, train.by_file, train.position
-    )
+    port, task, (label, *more) = job.examples.port, job.examples.task, train.labels.names
+    as_written = [own.label for own in job.examples.outputs() if own.task.classes]
+    as_written += [f"x{port.label_position}"] * bool(task.classes)
+    hints = Hints(source.dialect, port.schema, as_written)
+    later = read_labelled(paths, hints, label, train.by_file, train.position).with_labels(more)
+    if len(later.labels.names) != len(train.labels.names):
+        raise FaninError(f"{later.labels.source} has other labels than training. Save them alike.")
     given, target = InputRows(port, later.inputs), task.read(later.labels)
     rows = Rows(given.words(), target, np.ones(len(target)))
     job.notices.extend(later.file.notices)

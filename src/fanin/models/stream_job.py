@@ -204,7 +204,7 @@ def _read_log(source: Source) -> Job:
         stride = training_stride(len(samples), size) if training else source.hop or size
         windows = Windows.of(lengths, size, max(stride, 1 if training else size // 4))
         rows, last = _whole_windows(samples, windows, examples.port)
-        _check_covered(examples.task, rows.target, training, name, size)
+        _check_covered(examples.only_task, rows.target, training, name, size)
         if short := len(windows.first) - len(rows):
             job.notices.append(
                 f"In {name}, {short:,} runs are shorter than the window, and are left out."

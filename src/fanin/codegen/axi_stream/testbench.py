@@ -111,8 +111,11 @@ def _answers(stream: AxiStream, circuit: Circuit, words: Array, short: Array, la
     """A line for each answer: {tuser, tlast, tdata}."""
     evaluator = Evaluator(circuit)
     sums = evaluator.sums(words)
-    data = np.column_stack([evaluator.answers(sums), sums[:, : stream.core.score_count]])
-    data = data.astype(np.int64)
-    data[short] = [stream.error_value] + [0] * stream.core.score_count
-    widths = [stream.word_width] * data.shape[1]
+    answers, word, core = np.c_[evaluator.answers(sums)], stream.word_width, stream.core
+    # The word is filled up with copies of out_data's top bit. An error has only its own top bit.
+    fill = -(answers[:, -1] >> circuit.output_widths[-1] - 1 & core.signed_output)
+    data = np.column_stack([answers, fill, fill, sums[:, : core.score_count]]).astype(np.int64)
+    data[short] = 0
+    data[short, answers.shape[1] + 1] = 1
+    widths = [*circuit.output_widths, word - core.out_width - 1, 1, *[word] * core.score_count]
     return to_hex(np.column_stack([data, last, short]), [*widths, 1, 1])

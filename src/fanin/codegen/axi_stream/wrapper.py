@@ -62,6 +62,8 @@ class AxiStream:
     def pins(self) -> list[Pin]:
         row = "One row" if self.beats == 1 else f"A row in {self.beats} beats, low bits first"
         answer = "The value" if self.core.signed_output else "The class index"
+        if self.core.outputs > 1:
+            answer = "The core's out_data"
         if self.core.score_count:
             answer += f", then {self.core.score_count} scores, each"
         return [

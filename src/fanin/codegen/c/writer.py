@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fanin.circuit.graph import hull
-from fanin.circuit.model import Classes, Model
+from fanin.circuit.model import Classes, Model, Outputs, Quantity
 from fanin.circuit.program import Program
 from fanin.codegen.c.loops import bytes_for, integer_type, loop_for
 from fanin.codegen.text import render
@@ -42,7 +42,8 @@ def write_c(model: Model, name: str = "fanin") -> str:
         sums=len(circuit.sums),
         outputs=[(_quoted(each.name), place[each.node]) for each in circuit.outputs],
         classes=[_string(str(c)) for c in output.names] if isinstance(output, Classes) else None,
-        frac_bits=None if isinstance(output, Classes) else output.frac_bits,
+        frac_bits=output.frac_bits if isinstance(output, Quantity) else None,
+        parts=list(_describe_outputs(model)) if isinstance(output, Outputs) else [],
         word_type=word_type,
         sum_type=integer_type(circuit.sum_range),
         answer_type=integer_type(hull(circuit.ranges[index] for index in answers)),
@@ -83,3 +84,10 @@ def _describe_words(model: Model) -> Iterator[str]:
             yield f"      {code} = {_quoted(category)}"
     for index, flag in model.port.flags.items():
         yield f"[{flag}] 1 if {_quoted(model.port.fields[index].name)} is missing, else 0"
+
+
+def _describe_outputs(model: Model) -> Iterator[tuple[str, int]]:
+    """What each answer means, and its fractional bits."""
+    for name, part in zip(model.labels, model.output.parts, strict=True):
+        codes = ", ".join(f"{i} = {_quoted(str(c))}" for i, c in enumerate(part.task.classes[:40]))
+        yield f"{_quoted(name)}: {codes or 'a number'}", getattr(part, "frac_bits", 0)

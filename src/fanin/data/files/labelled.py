@@ -19,14 +19,29 @@ USUAL_NAMES = ("label", "class", "target", "y")
 @dataclass(frozen=True)
 class Labelled:
     inputs: Dataset
-    # A table of one column.
+    # A column for each output.
     labels: Dataset
-    # Where that column stood among the others.
+    # If there is one, where it stood among the others.
     position: int | None
     # All that was read, for what else it says.
     file: DataFile
     # Whether each row's class is the name of its file.
     by_file: bool = False
+
+    def with_labels(self, names: Sequence[str]) -> "Labelled":
+        """These inputs become further labels."""
+        if not names or self.file.labels is not None:
+            return self
+        table = self.file.table
+        found = [
+            table.find(name, "Name one with --label.") for name in (*self.labels.names, *names)
+        ]
+        if len(set(found)) < len(found):
+            raise FaninError(
+                f"A column comes twice among the labels {listing(names)}. Give it once."
+            )
+        others = [column for column in range(len(table.names)) if column not in found]
+        return Labelled(table.select(others), table.select(found), None, self.file)
 
 
 def read_labelled(

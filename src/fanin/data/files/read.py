@@ -64,19 +64,23 @@ def _read_npz(content: IO[bytes], path: Path) -> tuple[Array, Dataset | None, Da
             f"'x' in {path} is {x.dtype} of shape {x.shape}. Save numbers as (rows, columns), "
             "or images as (rows, height, width) or (rows, height, width, channels)."
         )
-    beside = {name: _one_column(array, name, len(x), path) for name, array in found.items()}
+    beside = {name: _beside(array, name, len(x), path) for name, array in found.items()}
     return x, beside.get("y"), beside.get("group")
 
 
-def _one_column(array: Array, name: str, rows: int, path: Path) -> Dataset:
-    if array.shape not in ((rows,), (rows, 1)):
+def _beside(array: Array, name: str, rows: int, path: Path) -> Dataset:
+    several = name == "y" and array.ndim == 2 and array.shape[1] > 1
+    if array.shape not in ((rows,), (rows, 1)) and not (several and len(array) == rows):
         raise FaninError(
             f"{name!r} in {path} has shape {array.shape}, but 'x' has {rows:,} rows. "
             "Save one value for each row."
         )
-    cells = array.ravel()
-    column = cells if cells.dtype.kind in "iuf" else Text.of(cells.astype(str).tolist())
-    return Dataset((name,), [column], str(path))
+    columns = [
+        cells if cells.dtype.kind in "iuf" else Text.of(cells.astype(str).tolist())
+        for cells in np.c_[array].T
+    ]
+    names = tuple(f"{name}{index}" for index in range(len(columns))) if several else (name,)
+    return Dataset(names, columns, str(path))
 
 
 def _read_parquet(content: IO[bytes], path: Path) -> Dataset:

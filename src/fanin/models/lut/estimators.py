@@ -8,12 +8,20 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 
+from fanin._util.arrays import Array
 from fanin._util.errors import FaninError
 from fanin._util.seeds import seed_from
 from fanin._util.workers import start_workers
 from fanin.data.input_rows import InputRows
 from fanin.data.labels import Label
-from fanin.models.arguments import Targets, training_data, training_frames, warn, with_validation
+from fanin.models.arguments import (
+    Targets,
+    columns_of,
+    training_data,
+    training_frames,
+    warn,
+    with_validation,
+)
 from fanin.models.doubts import find_doubts
 from fanin.models.estimators import CircuitClassifier, CircuitEstimator, CircuitRegressor
 from fanin.models.lut.augmentation.user_teacher import adapt_teacher
@@ -60,8 +68,8 @@ class _TableEstimator(CircuitEstimator):
         if validation is not None:
             examples = with_validation(examples, validation)
         if self.teacher is not None:
-            if self.stream:
-                raise FaninError("A teacher labels rows, not streams. Leave it out.")
+            if self.stream or targets.values.ndim > 1:
+                raise FaninError("A teacher is for rows with one output. Leave it out.")
             teacher = adapt_teacher(self.teacher, X, examples.port, targets.task.classes or None)
             options = replace(options, teacher=teacher)
         fitted = fit(examples, options)
@@ -77,6 +85,7 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
 
     `predict` runs the integer circuit, so it equals the hardware bit for bit. X may be a data
     frame with numbers, text and gaps; an array of numbers; or (rows, height, width) images.
+    A y with several columns gives a design with several outputs.
 
     Parameters
     ----------
@@ -101,6 +110,7 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
     ----------
     luts_ : the design's area.
     held_out_score_ : accuracy on training rows before they were used, or None with too few rows.
+        Of several outputs, it is the mean.
     doubts_ : any reasons not to believe the result. `fit` also gives them as warnings.
     """
 
@@ -113,7 +123,15 @@ class TableClassifier(_TableEstimator, CircuitClassifier):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
     ) -> Self:
         """Rows are held out by `groups`, if given. Or `validation`, a pair (X, y), stands in."""
-        targets, labels = Targets.of_classes(y, sample_weight, self.class_weight)
+        labels: Array | list[Array]
+        if columns := columns_of(y):
+            if self.class_weight not in (None, "balanced"):
+                raise FaninError('With several outputs, class_weight can only be "balanced".')
+            each = [Targets.of_classes(column, sample_weight, None) for column in columns]
+            targets = Targets.side_by_side([own for own, _ in each], bool(self.class_weight))
+            labels = [own for _, own in each]
+        else:
+            targets, labels = Targets.of_classes(y, sample_weight, self.class_weight)
         wishes = {"false_positive_rate": self.false_positive_rate, "positive": self.positive}
         self._fit(X, targets, groups, validation, scores=self.scores, **wishes)
         self.classes_ = labels
@@ -130,7 +148,9 @@ class TableRegressor(_TableEstimator, CircuitRegressor):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None
     ) -> Self:
-        return self._fit(X, Targets.of_numbers(y, sample_weight), groups, validation)
+        each = [Targets.of_numbers(column, sample_weight) for column in columns_of(y)]
+        targets = Targets.side_by_side(each) if each else Targets.of_numbers(y, sample_weight)
+        return self._fit(X, targets, groups, validation)
 
 
 TABLE_ESTIMATORS = {"classify": TableClassifier, "regress": TableRegressor}

@@ -91,7 +91,7 @@ class TableNetwork:
         fan_in: int,
         scale: int = 1,
     ) -> Circuit:
-        """`direct` is empty, or has a sum for each unit. `scale` multiplies every weight and bias."""
+        """`direct` has a sum for each unit, or none. `scale` multiplies every weight and bias."""
         builder = CircuitBuilder(input_nodes(port))
 
         def add_table(pins: list[int], entries: int) -> int:

@@ -159,3 +159,8 @@ class SumObjective:
 
 
 Objective: TypeAlias = VoteObjective | SumObjective
+
+
+def objective_for(examples: Examples, rows: Rows) -> Objective:
+    classes = len(examples.task.classes)
+    return VoteObjective(classes) if classes else SumObjective.for_rows(rows)

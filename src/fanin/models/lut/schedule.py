@@ -117,7 +117,7 @@ class Schedule:
         return trainer
 
     def try_sums(self, trainer: Trainer) -> tuple["Schedule", Trainer]:
-        """Start again with sums of input words, and keep them if held-out rows clearly prefer it."""
+        """Start again with sums of input words, and keep them if held-out rows prefer that."""
         held, budget, options = self.held, trainer.budget, self.options
         wide = len(self.problem.port.fields) > MOST_COLUMNS
         if held is None or len(held) < _HELD_OUT_FOR_SUMS or wide or options.augment:

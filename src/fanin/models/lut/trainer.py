@@ -9,11 +9,13 @@ from operator import itemgetter
 import numpy as np
 
 from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 from fanin._util.workers import Workers
 from fanin.circuit.graph import Circuit
 from fanin.data.rows import Rows
 from fanin.design.fitted import Fitted
 from fanin.models.lut.budget import resized, voting_area
+from fanin.models.lut.candidates import OPEN_PIN
 from fanin.models.lut.network import TableNetwork, Tables
 from fanin.models.lut.objectives import USUAL_SHARPNESS
 from fanin.models.lut.problem import Problem
@@ -85,10 +87,14 @@ class Trainer:
         network.shared += pools(rows, candidates, chosen, wanted, fan_in, self._rng)
         places = max(len(network.shared), self._shared_aim * self.settings.refit_shared)
         # The old signals go first, so that two sets are never in memory.
-        self.__dict__.pop("_loaded", None)
+        self.unload()
         self._loaded = Signals.build(rows, candidates, chosen, places, self._workers)
         self._aims = self.problem.objective.targets(rows), rows.weight
+        self._words = rows.words
         self._direct = [own.values(rows.words) for own in self.problem.direct]
+
+    def unload(self) -> None:
+        self.__dict__.pop("_loaded", None)
 
     def explore(self, resize: bool) -> None:
         """One pass in which the encoder may grow and shrink."""
@@ -132,10 +138,12 @@ class Trainer:
         self._allowance, fitting = 0, []
         while True:
             fitted = deliver()
-            if (excess := fitted.pipeline.area - self.budget) <= 0:
-                fitting.append((harm(), deepcopy(self.network), fitted))
+            alone = not self.problem.beside.circuits
+            area = fitted.pipeline.area if alone else self.problem.area(fitted.model.circuit)
+            if (excess := area - self.budget) <= 0:
+                fitting.append((harm(), deepcopy(self.network), self.problem, fitted))
                 if fitting[-1][0] <= 0 or len(fitting) > _MOST_REPAIRS:
-                    _, self.network, fitted = min(fitting, key=itemgetter(0))
+                    _, self.network, self.problem, fitted = min(fitting, key=itemgetter(0))
                     return fitted
             elif not self._trim(excess):
                 continue
@@ -147,13 +155,21 @@ class Trainer:
         if len(self.network.voting) > len(units):
             self._resize(voting_area(self.network, self.problem.family) - excess, settling=True)
             return True
+        if any(own.terms for own in self.problem.direct):
+            lighter = tuple(own.without_lightest() for own in self.problem.direct)
+            self.problem = replace(self.problem, direct=lighter)
+            self._direct = [own.values(self._words) for own in lighter]
+            return True
         # Only the encoder is left to drop. If that is not enough, so are the tables.
-        encoder, self.network.voting = self._encoder_cost(), Tables.blank(units)
+        encoder, was = self._encoder_cost(), self.network.voting
+        self.network.voting = Tables.blank(units)
+        if not encoder and (was.pins == OPEN_PIN).all() and not was.entries.any():
+            raise FaninError(f"The design needs {excess} LUTs more than its budget. Raise that.")
         return encoder > 0
 
     def _voting_room(self) -> int:
         """What the voting tables may cost as planned, so that the true area meets the budget."""
-        spare = self.budget - self.problem.room.taken_by(self.circuit())
+        spare = self.budget - self.problem.area(self.circuit())
         # More tables bring more flip-flops.
         share = 0.9 if self.problem.family.flip_flops_take_cells else 1
         # Trivial tables cost nothing, and without a cap there would be no end to them.

@@ -70,5 +70,5 @@ def accuracy_lost(fitted: Fitted, network: NetworkModel, job: Job) -> Conversion
         network.answers(network.word_inputs(rows.words)),
         fitted.model.predict_words(rows.words),
     )
-    before, after = (job.examples.task.measure(rows.target, own).headline for own in answers)
+    before, after = (job.examples.only_task.measure(rows.target, own).headline for own in answers)
     return Conversion(before=before, after=after, rows=kind)

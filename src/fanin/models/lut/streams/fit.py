@@ -35,7 +35,7 @@ _LARGEST_CHOSEN, _FEWEST_JUDGING = 4000, 16
 
 def fit_stream(examples: Examples, stream: Streaming, options: TableOptions) -> Fitted:
     """Train without some held-out frames, score on them, and then let them join."""
-    rng, classes = np.random.default_rng(options.seed), len(examples.task.classes)
+    rng, classes = np.random.default_rng(options.seed), len(examples.only_task.classes)
     least = least_stream_budget(examples, stream, options)
     limit = FalsePositiveLimit.planned(options, examples)
     parts = split(examples, rng, limit.held_out_share if limit else 0.0)

@@ -49,7 +49,8 @@ class Offers:
         self._centre, self._spread = words.mean(axis=0), words.std(axis=0) + 1e-9
         target = plain.objective.targets(rows)
         classifies = plain.objective.units > 1
-        self._level, self._size = (0, 1) if classifies else (target.mean(), target.std() + 1e-9)
+        self._level = 0.0 if classifies else float(target.mean())
+        self._size = 1.0 if classifies else float(target.std()) + 1e-9
         self._goal, self._held = self._goal_of(rows), self._goal_of(held)
 
     def direct(self) -> Iterator[Problem]:
@@ -139,7 +140,7 @@ class Offers:
             return None
         classifies, sums = goal.classifies, tuple(kept.values())
         candidates = list_candidates(plain.port, self._train, classifies, plain.family.fan_in, sums)
-        return replace(plain, candidates=candidates)
+        return replace(plain, candidates=plain.beside.cheapened(candidates))
 
     def _word_sum(self, rounded: Rounded, shift: int, wanted: Array, weight: Array) -> WordSum:
         """The bias also makes up for the bits that are not read."""
@@ -150,9 +151,8 @@ class Offers:
             if port.formats[fields[column]].width + power + shift < _MOST_SUM_BITS
         )
         own = WordSum(port, terms, shift=shift)
-        return replace(
-            own, bias=round(np.average(wanted - own.values(self._rows.words), 0, weight))
-        )
+        left = wanted - own.values(self._rows.words)
+        return replace(own, bias=round(float(weight @ left / weight.sum())))
 
     def _real_sums(self, model: Smooth, goal: Goal) -> list[RealSum]:
         port, family = self._plain.port, self._plain.family

@@ -1,6 +1,7 @@
 """A sum of input words, in training and in a circuit."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ class Term(NamedTuple):
     field: int
     sign: int
     power: int
-    # Stands in for the word where it is missing.
+    # The usual word, which stands in for a missing one.
     fill: int = 0
 
 
@@ -42,6 +43,15 @@ class WordSum:
             word = filled(self.port, words, field, fill)
             totals += sign * (word >> max(-power, 0) << max(power, 0))
         return (totals << self.shift) + self.bias
+
+    def without_lightest(self) -> "WordSum":
+        """The term whose word reaches least far goes, and its usual value joins the bias."""
+        if not self.terms:
+            return self
+        gone = min(self.terms, key=lambda term: self.port.formats[term.field].width + term.power)
+        usual = gone.sign * math.floor(math.ldexp(gone.fill, gone.power)) << self.shift
+        terms = tuple(term for term in self.terms if term is not gone)
+        return replace(self, terms=terms, bias=self.bias + usual)
 
     def node(self, builder: CircuitBuilder, scale: int = 1) -> Sum:
         """A sum of single bits, so that tables can join it in one tree of counters."""

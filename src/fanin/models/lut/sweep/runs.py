@@ -104,7 +104,7 @@ class Sweep:
                 for other in budgets
             )
         results = {
-            "measure": self.job.examples.task.scores.key,
+            "measure": self.job.examples.only_task.scores.key,
             "budgets": budgets,
             "points": [
                 vars(point) for budget in sorted(self.points) for point in self.points[budget]
