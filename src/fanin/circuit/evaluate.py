@@ -1,6 +1,7 @@
 """Running a circuit on many rows at once. For a stream, a row is a whole frame or window."""
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class Runner:
 
     def on_rows(self, words: Array) -> Array:
         """The whole store, whose lines `places` are the wanted ones."""
-        words = np.ascontiguousarray(words, np.uint8 if words.dtype == np.uint8 else np.int64)
+        order: Literal["C", "F"] = "F" if words.strides[0] < words.strides[1] else "C"
+        words = np.asarray(words, np.uint8 if words.dtype == np.uint8 else np.int64, order)
         stores: dict[Store, Array] = {
             "inputs": words.T,
             "bits": np.zeros((self._bits, plane_words(len(words))), np.uint64),

@@ -13,6 +13,8 @@ from fanin.data.dataset import Text
 from fanin.data.numbers import is_number
 from fanin.data.task import Task
 
+_DIGITS = re.compile(r"-?[0-9]+\.?[0-9]*")
+
 
 def csv_lines(rows: Iterable[Iterable[str]], raw: bool) -> bytes:
     text = io.StringIO()
@@ -30,7 +32,7 @@ def csv_columns(columns: Sequence[Text], blank: Array, raw: bool) -> bytes:
     cells = np.empty((len(blank), len(columns)), object)
     for index, column in enumerate(columns):
         end = b"," if index < len(columns) - 1 else b"\n"
-        spelt = [csv_lines([[cell]], raw)[:-1] + end for cell in (*column.values, "")]
+        spelt = [_spelt(cell, raw) + end for cell in (*column.values, "")]
         cells[:, index] = np.array(spelt, object)[np.where(blank, -1, column.codes)]
     return b"".join(cells.ravel())
 
@@ -38,6 +40,10 @@ def csv_columns(columns: Sequence[Text], blank: Array, raw: bool) -> bytes:
 def print_bytes(content: bytes) -> None:
     sys.stdout.buffer.write(content)
     sys.stdout.buffer.flush()
+
+
+def _spelt(cell: str, raw: bool) -> bytes:
+    return cell.encode() if _DIGITS.fullmatch(cell) else csv_lines([[cell]], raw)[:-1]
 
 
 def _inert(cell: str) -> str:

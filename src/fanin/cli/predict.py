@@ -1,5 +1,4 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -32,46 +31,8 @@ def command(
     MODEL is a model.npz, or the folder that holds it. For a stream, DATA may also be a recording,
     which gives each answer of the hardware, or a folder of them.
     """
-    import numpy as np
-
-    from fanin._util.errors import FaninError
-    from fanin.circuit.model import Model
-    from fanin.cli.output import as_cells, csv_columns, csv_lines, print_bytes
-    from fanin.data.dataset import Text
-    from fanin.data.files.read import read_file
-    from fanin.data.input_rows import InputRows, describe_saturation
-    from fanin.data.schema import Dialect, Hints
-    from fanin.data.streams.frame_rows import read_frames
+    from fanin.cli.answers import print_answers
+    from fanin.data.schema import Dialect
     from fanin.models.mlp.model import load_either
 
-    model = load_either(model_path)
-    port, dialect, notices, files = model.port, Dialect(header, decimal), list[str](), list[Path]()
-    if isinstance(model, Model) and model.stream:
-        rows: Any
-        rows, files = read_frames(data, port, model.stream, dialect, notices)
-    else:
-        gaps = keep_going or port.takes_empty_rows
-        file = read_file(data, Hints(dialect, port.schema, keep_empty_rows=gaps))
-        advice, notices = "To answer the other rows, give --keep-going.", list(file.notices)
-        rows = InputRows(port, file.table, keep_going, advice)
-    answers = model.predict(rows, jobs=-1)
-    parts, header_cells = (
-        (model.output.parts, model.labels)
-        if isinstance(model, Model)
-        else ([model.output], [model.label])
-    )
-    if np.c_[answers].shape[1] > len(parts):
-        raise FaninError("This network gives several numbers a row. Use fanin.load in Python.")
-    columns = [as_cells(own, part.task) for part, own in zip(parts, np.c_[answers].T, strict=True)]
-    if files:
-        names = tuple(path.relative_to(data).as_posix() for path in files)
-        header_cells, columns = (
-            ["file", *header_cells],
-            [Text(rows.windows.recording, names), *columns],
-        )
-    print_bytes(csv_lines([header_cells], raw) + csv_columns(columns, rows.unanswerable, raw))
-    notify(notices)
-    if rows.saturated:
-        notify([describe_saturation(rows.saturated)])
-    if len(blank := np.flatnonzero(rows.unanswerable)):
-        notify([f"No answer for {len(blank):,} of the rows. The first is row {blank[0] + 1:,}."])
+    notify(print_answers(load_either(model_path), data, Dialect(header, decimal), keep_going, raw))

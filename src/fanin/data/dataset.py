@@ -79,6 +79,8 @@ class Dataset:
     separator: str = ","
     # The file of each row, if there are several.
     files: Text | None = None
+    # If these rows are a later part of their file.
+    rows_before: int = 0
 
     def __post_init__(self) -> None:
         limits.check(f"Columns in {self.source}", len(self.names), limits.COLUMNS, "Use fewer.")
@@ -147,7 +149,7 @@ class Dataset:
     def refuse(self, column: int, bad_rows: Array, problem: str) -> FaninError:
         """An error that points at the first row marked in `bad_rows`."""
         row = int(np.argmax(bad_rows))
-        source, earlier = self.source, row
+        source, earlier = self.source, self.rows_before + row
         if (files := self.files) is not None:
             source = files.values[files.codes[row]]
             earlier = int(np.count_nonzero(files.codes[:row] == files.codes[row]))

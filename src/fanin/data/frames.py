@@ -18,13 +18,32 @@ from fanin.data.schema import Hints
 
 def as_pandas(X: Any) -> pd.DataFrame | None:
     """X, if it is a data frame of any library."""
-    if isinstance(X, pd.DataFrame | np.ndarray):
-        return X if isinstance(X, pd.DataFrame) else None
-    frame = nw.from_native(X, pass_through=True)
+    if isinstance(X, pd.DataFrame):
+        return X
+    return None if (columns := _columns_of(X)) is None else pd.DataFrame(columns)
+
+
+def read_frame(X: Any) -> Dataset | None:
+    """X, if it is a data frame of any library. Columns of numbers are not copied."""
+    if isinstance(X, pd.DataFrame):
+        return from_frame(X)
+    if (columns := _columns_of(X)) is None:
+        return None
+    if not columns:
+        return from_frame(pd.DataFrame())
+    cells = [
+        own if _is_plain_number(own.dtype) else _column(pd.Series(own, name=name))
+        for name, own in columns.items()
+    ]
+    return Dataset(tuple(name.strip() for name in columns), cells)
+
+
+def _columns_of(X: Any) -> dict[str, Array] | None:
+    frame = None if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     if not isinstance(frame, nw.DataFrame):
         return None
-    return pd.DataFrame({column.name: column.to_numpy() for column in frame.iter_columns()})
+    return {column.name: column.to_numpy() for column in frame.iter_columns()}
 
 
 def frame_like(X: Any, frame: pd.DataFrame) -> Any:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from fanin._util.arrays import Array, kernel
+from fanin._util.arrays import Array
 from fanin._util.errors import listing
 from fanin._util.workers import ONE_THREAD, Workers
 from fanin.data.dataset import Dataset, as_text
 from fanin.data.numbers import is_missing, numbers_in
 from fanin.data.port import Port
+from fanin.data.quantise import Quantiser
 from fanin.data.spelling import Spellings
 
 
@@ -28,6 +29,7 @@ class InputRows:
         self._saturated: list[Array] = []
         plain = isinstance(data.cells, np.ndarray) and not (port.flags or port.has_categories)
         self._matrix = np.asarray(data.cells) if plain and not keep_going else None
+        self._quantiser = Quantiser(port)
         # Without names, columns keep their order.
         in_order = not data.has_header or list(self._columns) == sorted(self._columns)
         same = in_order and len(self._columns) == len(data.names)
@@ -57,7 +59,7 @@ class InputRows:
 
         def words_at(rows: slice) -> Array:
             self._saturated.append(counts := np.zeros(len(self.port.formats), np.int64))
-            words, finite = self._quantise(matrix[rows][:, self._chosen], np.s_[:], counts)
+            words, finite = self._quantiser.of_matrix(matrix, rows, self._chosen, counts)
             # The slow way finds the cell to blame.
             return words if finite else self._encode_columns(as_words=True)[rows]
 
@@ -76,14 +78,17 @@ class InputRows:
         words = np.zeros((len(port.formats), len(self)), port.dtype if as_words else float)
         self._saturated.append(counts := np.zeros(len(port.formats), np.int64))
         for index, column in enumerate(self._columns):
-            values, missing = self._read_column(column, port.fields[index].categories)
-            word, own = port.formats[index], slice(index, index + 1)
-            if as_words and values.dtype == np.int64 and not word.frac_bits:
-                whole, values = values, np.clip(values, *word.range)
-                counts[index] = np.count_nonzero(whole != values)
-            elif as_words:
-                values = self._quantise(values[:, None], own, counts[own])[0][:, 0]
-            words[index] = values
+            categories, cells = port.fields[index].categories, self._data.column(column)
+            if as_words and categories is None and isinstance(cells, np.ndarray):
+                unfit, finite = self._quantiser.of_column(cells, index, words[index])
+                if finite:
+                    counts[index] = unfit
+                    continue
+            values, missing = self._read_column(column, categories)
+            if as_words:
+                counts[index] = self._quantiser.of_column(values, index, words[index])[0]
+            else:
+                words[index] = values
             if index in port.flags:
                 words[port.flags[index]] = missing
             elif missing.any():
@@ -93,21 +98,6 @@ class InputRows:
                 )
                 self._reject(column, missing, problem)
         return words.T
-
-    def _quantise(self, values: Array, which: slice, counts: Array) -> tuple[Array, bool]:
-        """(rows, n) numbers as the n words `which`, and whether all of them were finite."""
-        scale, (low, high) = self.port.scales[which], self.port.ranges[:, which].astype(float)
-        words, finite = np.empty(values.shape, self.port.dtype), True
-        if values.dtype == np.uint8 == words.dtype and (scale == 1).all():
-            _saturate(np.require(values, None, ["C", "W"]), high.astype(np.uint8), words, counts)
-            return words, True
-        # In pieces, so that the copy as floats stays in cache.
-        size = 1 + 2**16 // values.shape[1]
-        for start in range(0, len(values), size):
-            numbers = np.require(values[start : start + size], float, ["C", "W"])
-            part = words[start : start + size]
-            finite &= _floor_and_saturate(numbers, scale, low, high, part, counts)
-        return words, finite
 
     def _read_column(self, column: int, categories: tuple[str, ...] | None) -> tuple[Array, Array]:
         """Numbers or category indices, and where they are missing."""
@@ -140,30 +130,3 @@ def describe_saturation(counts: Mapping[str, int]) -> str:
         f"{values} not fit the words of {listing(worst, 4)}, and saturated. Wired straight to "
         "in_data they would wrap: use the module with named ports, or train with a wider format."
     )
-
-
-@kernel
-def _saturate(values: Array, high: Array, words: Array, counts: Array) -> None:
-    for row in range(len(values)):
-        numbers, out, changed = values[row], words[row], np.uint8(0)
-        for k in range(len(out)):
-            out[k] = min(numbers[k], high[k])
-            changed = np.uint8(changed | (out[k] ^ numbers[k]))
-        if changed:
-            for k in range(len(out)):
-                counts[k] += numbers[k] > high[k]
-
-
-@kernel
-def _floor_and_saturate(
-    values: Array, scale: Array, low: Array, high: Array, words: Array, counts: Array
-) -> bool:
-    infinite = 0
-    for row in range(len(values)):
-        numbers, out = values[row], words[row]
-        for k in range(len(out)):
-            word = np.floor(numbers[k] * scale[k])
-            infinite += not abs(numbers[k]) < np.inf
-            counts[k] += (word < low[k]) | (word > high[k])
-            out[k] = min(max(word, low[k]), high[k])
-    return infinite == 0

@@ -16,7 +16,7 @@ from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
 from fanin.data.dataset import Dataset
 from fanin.data.examples import Examples, Streaming
-from fanin.data.frames import as_pandas, from_frame
+from fanin.data.frames import as_pandas, from_frame, read_frame
 from fanin.data.infer import infer_port
 from fanin.data.input_rows import InputRows, describe_saturation
 from fanin.data.labels import Label
@@ -179,10 +179,10 @@ def warn(notices: Iterable[str]) -> None:
 def as_dataset(X: Any, least_rows: int) -> Dataset:
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU":
         X = pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else X
-    if (frame := as_pandas(X)) is not None:
-        if len(frame) < least_rows:
+    if (table := read_frame(X)) is not None:
+        if len(table) < least_rows:
             raise FaninError("X has no rows. Give at least one.")
-        return from_frame(frame)
+        return table
     plain = type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim > 1 and X.size
     if not plain:
         X = check_array(X, ensure_all_finite=False, allow_nd=True, ensure_min_samples=least_rows)

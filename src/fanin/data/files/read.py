@@ -16,6 +16,9 @@ from fanin.data.files.content import as_utf8, check_members, open_file
 from fanin.data.files.header import SAMPLE_ROWS, find_header
 from fanin.data.schema import Hints
 
+_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
+NOT_DELIMITED = (".npz", ".arff", *_PARQUET, *_WORKBOOKS)
+
 
 def read_file(path: Path, hints: Hints) -> DataFile:
     """Read by the file's suffix. pandas is imported only for the kinds that need it."""
@@ -24,9 +27,9 @@ def read_file(path: Path, hints: Hints) -> DataFile:
         if suffix == ".npz":
             x, labels, groups = _read_npz(content, path)
             return DataFile(Dataset.from_array(x, str(path)), labels, groups)
-        if suffix in (".parquet", ".pq"):
+        if suffix in _PARQUET:
             return DataFile(_read_parquet(content, path))
-        if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        if suffix in _WORKBOOKS:
             return _read_workbook(content, path, hints)
         text = as_utf8(content, path)
     from fanin.data.files.arff import read_arff
