@@ -4,11 +4,15 @@ A heap is given by its heights: how many bits it has of weight 1, 2, 4 and so on
 some bits from it and puts back their sum, until no column has more than one.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
+from fanin._util.arrays import Array
+from fanin.mapping.counter_search import AREA, COLUMN, GIVES, SHAPE, TAKES, Shapes, beam_search, steps_from
 from fanin.mapping.adders import chain_layout, count_in_luts, group_rows, most_of, span
 from fanin.mapping.netlist import FIRST_INPUT, Netlist
 from fanin.mapping.pairs import pair_luts
@@ -45,87 +49,61 @@ class _Shape(NamedTuple):
 def plan(heights: Heights, family: Family, beam: int) -> tuple[Step, ...]:
     """Steps that sum the heap, modulo 2**len(heights)."""
     steps: list[Step] = []
-    for column in range(len(heights)):
-        while heights[column] > _TALL:
-            steps.append(max(_steps_at(heights, column, family, 1), key=_bits_saved_per_lut))
-            heights = _after(heights, steps[-1])
-    return (*steps, *_search(heights, family, beam))
+    heap = np.array(heights, np.int32)
+    for column in range(len(heap)):
+        while heap[column] > _TALL:
+            steps.append(step := _best_on_one_column(len(heap) - column, family)._replace(column=column))
+            heap[column : column + step.gives] += 1 - np.array(step.takes)
+    path = beam_search(heap, _tabulated(family, len(heap)), beam)[::-1].tolist()
+    return (*steps, *(_step(line, len(heap) - line[COLUMN], family) for line in path))
+
+
+@cache
+def _best_on_one_column(room: int, family: Family) -> Step:
+    shapes, supply = _tabulated(family, room), np.zeros(room, np.int32)
+    lines, supply[0] = np.zeros((shapes.capacity.shape[1] + 1, TAKES + room + 2), np.int32), _TALL
+    count = steps_from(supply, shapes, lines)
+    return max((_step(line, room, family) for line in lines[:count].tolist()), key=_bits_saved_per_lut)
+
+
+def _step(line: list[int], room: int, family: Family) -> Step:
+    takes, groups = line[TAKES : TAKES + line[GIVES]], _shapes(family, room)[line[SHAPE]].groups
+    return Step(line[COLUMN], tuple(takes), line[AREA], line[GIVES], groups)
 
 
 def _bits_saved_per_lut(step: Step) -> float:
     return (sum(step.takes) - step.gives) / step.area
 
 
-def _search(heights: Heights, family: Family, beam: int) -> tuple[Step, ...]:
-    """A beam search in order of area: of the heaps at one cost, the lowest few go on."""
-    frontier: dict[int, dict[Heights, tuple[Step, ...]]] = defaultdict(dict)
-    frontier[0][heights] = ()
-    while True:
-        area = min(frontier)
-        heaps = frontier.pop(area)
-        for heap in sorted(heaps, key=_work_left)[:beam]:
-            column = next((c for c, height in enumerate(heap) if height > 1), None)
-            if column is None:
-                return heaps[heap]
-            for step in _steps_at(heap, column, family):
-                reached, after = frontier[area + step.area], _after(heap, step)
-                # Fewer steps make a shallower tree.
-                if after not in reached or len(reached[after]) > len(heaps[heap]) + 1:
-                    reached[after] = (*heaps[heap], step)
-
-
-def _work_left(heights: Heights) -> float:
-    """Roughly the LUTs still to spend: on surplus bits, and on carrying to the top."""
-    unfinished = [column for column, height in enumerate(heights) if height > 1]
-    if not unfinished:
-        return 0.0
-    return 0.7 * sum(heights[unfinished[0] :]) + 0.2 * (len(heights) - unfinished[0])
-
-
-def _after(heights: Heights, step: Step) -> Heights:
-    result = list(heights)
-    for place, taken in enumerate(step.takes):
-        result[step.column + place] += (place < step.gives) - taken
-    return tuple(result)
-
-
-def _steps_at(
-    heights: Heights, column: int, family: Family, columns: int | None = None
-) -> list[Step]:
-    """The useful steps that start at `column`, taking bits from at most `columns` columns."""
-    room = len(heights) - column
-    supply = (heights[column:][:columns] + (0,) * room)[:room]
-    # No step takes more than seven bits from a column.
-    steps = _steps_for(tuple(min(height, 8) for height in supply), family)
-    return [Step(column, *step[1:]) for step in steps]
-
-
-@lru_cache(maxsize=65536)
-def _steps_for(supply: Heights, family: Family) -> list[Step]:
-    cheapest: dict[Heights, Step] = {}
-    for capacity, groups in _shapes(family, len(supply)):
-        takes = tuple(map(min, capacity, supply))
-        gives = min(most_of(takes).bit_length(), len(supply))
-        takes = takes[:gives]
-        # A step that saves nothing may still finish its lowest column.
-        if sum(takes) < gives + (takes[0] < supply[0]):
-            continue
-        if not groups and (takes[0] == 7 or sum(takes) <= max(family.fan_in, 3)):
-            area = _plain_area(takes, gives, family)
-        elif groups and family.chain and gives > sum(map(span, groups[:-1])):
-            positions = min(sum(map(span, groups)), gives)
-            # Two chains do better, and the iCE40's packer breaks a chain at an empty position.
-            if set(groups) == {(1,)} and 0 in takes[:positions]:
-                continue
-            area = family.chain.area(positions, gives > positions)
-        else:
-            continue
-        if takes not in cheapest or area < cheapest[takes].area:
-            cheapest[takes] = Step(0, takes, area, gives, groups)
-    return list(cheapest.values())
+@cache
+def _tabulated(family: Family, width: int) -> Shapes:
+    each = [_shapes(family, room) for room in range(width + 1)]
+    size = width + 1, max(map(len, each))
+    capacity, kinds = np.zeros((*size, width), np.int32), np.zeros((3, *size), np.int32)
+    for room, shapes in enumerate(each):
+        for number, (most, groups) in enumerate(shapes):
+            spans = list(map(span, groups))
+            capacity[room, number, : min(len(most), room)] = most[:room]
+            kinds[:, room, number] = sum(spans), sum(spans[:-1]), set(groups) == {(1,)}
+    chain_area = np.zeros((width + 1, 2), np.int32)
+    for positions, carry in product(range(1, width + 1), (False, True)):
+        chain_area[positions, int(carry)] = family.chain.area(positions, carry) if family.chain else 0
+    positions, before_last, ripples = kinds
+    return Shapes(capacity, positions, before_last, ripples, _plain_areas(family), chain_area)
 
 
 @cache
+def _plain_areas(family: Family) -> Array:
+    areas = np.zeros((8, 8, 8, 6), np.int32)
+    smaller = (product(*(range(n + 1) for n in group)) for group in _plain_groups(family))
+    for group in {own for each in smaller for own in each if own[0] > 1}:
+        takes = (*group, 0, 0, 0, 0)
+        for gives in range(1, most_of(group).bit_length() + 1):
+            if not any(takes[gives:]):
+                areas[*takes[:3], gives] = _plain_area(takes[:gives], gives, family)
+    return areas
+
+
 def _plain_area(takes: Heights, gives: int, family: Family) -> int:
     trial = Netlist(family.fan_in, sum(takes))
     trial.answer = count_in_luts(trial, takes, range(FIRST_INPUT, FIRST_INPUT + sum(takes)), gives)

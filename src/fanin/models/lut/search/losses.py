@@ -16,6 +16,8 @@ class Sample(NamedTuple):
     rows: Array
     weight: Array
     bits: Array
+    # The share of their error that a refit is to mend.
+    share: float = 1.0
 
 
 class Loss(ABC):
@@ -72,7 +74,10 @@ class CrossEntropy(Loss):
     ) -> Array:
         own, totals = self.powers[unit, sample.rows], self.totals[sample.rows]
         odds = (own / np.maximum(totals - own, 1e-9 * totals)).astype(np.float32)
-        rows = sample.bits, sample.weight, self.target[unit, sample.rows], odds
+        target = self.target[unit, sample.rows]
+        if sample.share < 1:
+            target += (1 - sample.share) * (odds / (1 + odds) - target)
+        rows = sample.bits, sample.weight, target, odds
         return refit_votes(*rows, self.step, tables.pins, tables.entries, prices, search)
 
     def move(self, unit: int, change: Array) -> Array:
@@ -147,7 +152,7 @@ class SquaredError(Loss):
     def refit(
         self, unit: int, sample: Sample, tables: Tables, prices: Prices, search: Search
     ) -> Array:
-        rows = sample.bits, sample.weight, self.residual[sample.rows]
+        rows = sample.bits, sample.weight, sample.share * self.residual[sample.rows]
         return refit_terms(
             *rows, tables.pins, tables.entries, tables.shift, self.most_shift, prices, search
         )

@@ -2,8 +2,10 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from statistics import median
+from typing import TypeAlias
 
 import numpy as np
 
@@ -24,6 +26,13 @@ _ROUND = 6
 _OVERSAMPLE, _FEWEST_ROWS = 2, 1500
 # Once a shared table has readers it finds more, so it is let in at this share of the price.
 _DISCOUNT = 0.3
+# Both blocks of a pair see the same error, so each is to mend only a share of it. With few blocks
+# that would slow learning down, and there is little time to save.
+import os
+_SHARE_OF_A_PAIR, _BLOCKS_TO_PAIR = float(os.environ.get("SH", 0.7)), int(os.environ.get("BP", 8))
+
+# The tables to refit, and on what terms.
+_Job: TypeAlias = tuple[Array, Prices, Search]
 
 
 @dataclass
@@ -49,20 +58,36 @@ class RefitPass:
     def refit_voting(self, loss: Loss, block: int) -> None:
         """Each unit's tables go in blocks of `block`, which share one sample of rows."""
         voting = self.network.voting
+
+        def refit_and_move(job: _Job) -> tuple[Array | None, Array]:
+            unit = int(voting.unit[job[0][0]])
+            change, worths = self._refit_block(loss, loss.need(unit), 1.0, job)
+            return loss.move(unit, change), worths
+
         queues = []
         for unit in np.unique(voting.unit):
             tables = np.flatnonzero(voting.unit == unit)
             queues.append(np.array_split(tables, -(-len(tables) // block)))
+        if len(queues) == 1 and len(queues[0]) >= _BLOCKS_TO_PAIR:
+            self._refit_in_pairs(loss, queues[0])
+            return
         for layer in zip_longest(*queues):
             blocks = [layer[i] for i in self.rng.permutation(len(layer)) if layer[i] is not None]
             for start in range(0, len(blocks), _ROUND):
                 # The slowest first, so that the threads finish together.
                 jobs = self._jobs(sorted(blocks[start : start + _ROUND], key=self._ease))
-                for moved, worths in self.workers.map(
-                    lambda job: self._refit_block(loss, *job), jobs
-                ):
+                for moved, worths in self.workers.map(refit_and_move, jobs):
                     loss.settle(moved)
                     self.worths.extend(worths.tolist())
+
+    def _refit_in_pairs(self, loss: Loss, blocks: list[Array]) -> None:
+        """A lone unit's blocks start from the same state two at a time, and so may run at once."""
+        unit = int(self.network.voting.unit[0])
+        for start in range(0, len(blocks), 2):
+            refit = partial(self._refit_block, loss, loss.need(unit), _SHARE_OF_A_PAIR)
+            changes, worths = zip(*self.workers.map(refit, self._jobs(blocks[start : start + 2])), strict=True)
+            loss.settle(loss.move(unit, np.sum(changes, axis=0)))
+            self.worths.extend(np.concatenate(worths).tolist())
 
     def refit_shared(self, whole: Loss) -> None:
         """Refit every shared table on one sample. This leaves `loaded` and `whole` out of date."""
@@ -74,7 +99,7 @@ class RefitPass:
         bits = np.ascontiguousarray(self.loaded.by_row[rows, : first // 64])
         order = self.rng.permutation(len(shared))
 
-        def refit(job: tuple[Array, Prices, Search]) -> tuple[Array, Array, Array]:
+        def refit(job: _Job) -> tuple[Array, Array, Array]:
             table, prices, search = int(job[0]), job[1], job[2]
             units, changes = self._flip_effects(planes, first + table, len(rows))
             before = _as_bytes(planes[first + table], len(rows))
@@ -101,7 +126,7 @@ class RefitPass:
         count = min(max(int(_OVERSAMPLE * needy_rows(need)), _FEWEST_ROWS), self.most_rows)
         return draw_rows(need, weight, count, phase)
 
-    def _jobs(self, items: list[Array]) -> list[tuple[Array, Prices, Search]]:
+    def _jobs(self, items: list[Array]) -> list[_Job]:
         """Give each refit of a round its own random phase, and its part of the spare area."""
         uses = np.zeros(len(self.cost), np.int32)
         counted = self.network.uses(self.loaded.first_shared)
@@ -118,18 +143,15 @@ class RefitPass:
             for rank, item in enumerate(items)
         ]
 
-    def _refit_block(
-        self, loss: Loss, which: Array, prices: Prices, search: Search
-    ) -> tuple[Array | None, Array]:
-        voting = self.network.voting
+    def _refit_block(self, loss: Loss, need: Array, share: float, job: _Job) -> tuple[Array, Array]:
+        """How the unit's sums change, and what each table is worth."""
+        voting, (which, prices, search) = self.network.voting, job
         old, new = voting[which], voting[which]
-        unit = int(old.unit[0])
-        need = loss.need(unit)
         rows, weight = self._draw(need, loss.weight, search.phase)
-        sample = Sample(rows, weight, self.loaded.by_row.take(rows, axis=0))
-        worths = loss.refit(unit, sample, new, prices, search)
+        sample = Sample(rows, weight, self.loaded.by_row.take(rows, axis=0), share)
+        worths = loss.refit(int(old.unit[0]), sample, new, prices, search)
         voting[which] = new
-        return loss.move(unit, vote_change(self.loaded.planes, old, new, len(need))), worths
+        return vote_change(self.loaded.planes, old, new, len(need)), worths
 
     def _flip_effects(self, planes: Array, signal: int, rows: int) -> tuple[Array, Array]:
         """The units that read `signal`, and how their sums would move if it were inverted."""
