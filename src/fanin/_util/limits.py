@@ -12,6 +12,8 @@ DATA_BYTES = 8 << 30
 VECTORS = 1_000_000
 WEIGHTS = 10_000_000
 HARDWARE_WEIGHTS = 30_000
+# Of imported trees: the nodes that are read, and the splits and the depth that become hardware.
+TREE_NODES, HARDWARE_SPLITS, HARDWARE_DEPTH = 10_000_000, 100_000, 200
 EVALUATIONS = 100_000_000
 # Of a diluted memory, whose matrix then takes 128 MiB; and of a Hopfield network.
 NEURONS, GROUPS, SYMBOL_BITS = 32_768, 256, 12

@@ -1,12 +1,11 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from fanin.cli.console import showing_progress
+from fanin.cli.console import notify, showing_progress
 from fanin.cli.options import (
     PATH,
-    bits_option,
     choice,
     effort_options,
     family_option,
@@ -19,6 +18,10 @@ from fanin.cli.options import (
 )
 from fanin.cli.repeats import Command
 
+if TYPE_CHECKING:
+    from fanin.design.model_folder import ModelFolder
+    from fanin.models.importers.trees.ensemble import Ensemble
+
 
 @click.command("convert", cls=Command)
 @click.argument("model_path", metavar="MODEL", type=PATH)
@@ -26,7 +29,7 @@ from fanin.cli.repeats import Command
 @click.option(
     "--to",
     type=choice("network", "circuit", "tables"),
-    help="A network file; its quantised hardware; or a table network that it teaches. "
+    help="A network file; the model itself as hardware; or a table network that it teaches. "
     "[default: network, or circuit with --data]",
 )
 @click.option("--fan-in", "most_inputs", type=int, metavar="K", help="The most inputs of a unit.")
@@ -37,16 +40,22 @@ from fanin.cli.repeats import Command
 )
 @reading_options
 @holding_out_options
-@bits_option
+@click.option(
+    "--bits",
+    type=int,
+    help="Of each weight and hidden value, or of the widest leaf. "
+    "[default: 8, or the fewest that keep the trees' answers]",
+)
 @click.option("--luts", type=int, help="A cap on the whole design.")
 @family_option
 @effort_options
 @style_options
 @verify_option
 def command(model_path: Path, output: Path, to: str | None, simulate: bool, **given: Any) -> None:
-    """Bring a dense network under a fan-in limit, or into hardware.
+    """Bring a network or trees into hardware, or under a fan-in limit.
 
-    MODEL is an ONNX file, a pickled scikit-learn MLP, or a network that fanin saved.
+    MODEL is an ONNX file, XGBoost's .json or .ubj, LightGBM's .txt, a pickled scikit-learn model,
+    or a network that fanin saved.
     """
     to = to or ("circuit" if given["data"] else "network")
     if to == "network":
@@ -62,15 +71,22 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
     from fanin.codegen.interface import Style
     from fanin.design import summary
     from fanin.design.model_folder import ModelFolder
-    from fanin.models.importers.convert import PICKLES, convert
+    from fanin.models.importers.convert import convert_network
+    from fanin.models.importers.file_kinds import PICKLE, kind_of
     from fanin.models.importers.to_design import to_design
+    from fanin.models.importers.trees.read import read_trees
     from fanin.models.lut.options import TableOptions
 
     folder, options, style = ModelFolder(output), pick(TableOptions, given), pick(Style, given)
-    _check_network_file(output) if to == "network" else folder.check_replaceable()
-    trusted = given["allow_pickle"] and model_path.suffix.lower() in PICKLES
+    if to != "network":
+        folder.check_replaceable()
+    trusted = given["allow_pickle"] and kind_of(model_path) == PICKLE
     source = _unpickle(model_path) if trusted else model_path
-    network = convert(source, given["most_inputs"], fan_out=given["fan_out"], task=given["task"])
+    if trees := read_trees(source, given["task"]):
+        return _convert_trees(trees, folder, to, simulate, given)
+    if to == "network":
+        _check_network_file(output)
+    network = convert_network(source, given["most_inputs"], given["fan_out"], given["task"])
     click.echo(
         summary.describe_network(network.model_.network.sizes, network.model_.network.fan_in)
     )
@@ -80,8 +96,34 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
         return
     with showing_progress():
         job = steps.read(given | {"task": network.model_.output.task.name})
-        fitted = to_design(network.model_, job, given["bits"] if to == "circuit" else None, options)
+        bits = 8 if given["bits"] is None else given["bits"]
+        fitted = to_design(network.model_, job, bits if to == "circuit" else None, options)
         steps.hand_over(folder, job.write(fitted, folder, style), job.examples.rows.words, simulate)
+
+
+def _convert_trees(
+    trees: "Ensemble", folder: "ModelFolder", to: str, simulate: bool, given: dict[str, Any]
+) -> None:
+    from fanin.cli import steps
+    from fanin.codegen.interface import Style
+    from fanin.models.importers.trees.hardware import check_exact
+    from fanin.models.importers.trees.job import plan_for, trees_to_design
+    from fanin.models.job import Source
+    from fanin.models.lut.options import TableOptions
+
+    if to == "network":
+        raise click.UsageError("Trees become a circuit or tables. Give their rows with --data.")
+    refuse_given(["most_inputs", "fan_out"], "is for networks")
+    if exact := to == "circuit":
+        check_exact(trees, given["bits"])
+    notify(trees.notices)
+    with showing_progress():
+        plan, test = plan_for(trees, pick(Source, given))
+        settled = {"task": trees.task, "formats": plan.formats, "ignore": list(plan.ignore)}
+        job, options = steps.read(given | settled), pick(TableOptions, given)
+        fitted, job = trees_to_design(plan, test, job, exact, given["bits"], options)
+        report = job.write(fitted, folder, pick(Style, given))
+        steps.hand_over(folder, report, job.examples.rows.words, simulate)
 
 
 def _check_network_file(path: Path) -> None:

@@ -129,6 +129,35 @@ class Conversion(_Part):
     before: float
     after: float
     rows: str
+    # What was converted: a "network" or "trees".
+    source: str = "network"
+
+
+class Agreement(_Part):
+    """How the hardware's answers compare with those of the trees, on the unrounded rows."""
+
+    rows: int
+    differing: int
+    # Of a regression: the largest difference.
+    largest: float | None = None
+    # The row, from 1; the trees' answer; and the hardware's. A class is given by its index.
+    disagreements: list[tuple[int, int | float, int | float]] = msgspec.field(default_factory=list)
+
+
+class ImportedTrees(_Part):
+    library: str
+    count: int
+    splits: int
+    # Of the widest leaf. None if the trees only taught a table network.
+    leaf_bits: int | None = None
+    # Of a regression: the difference up to which two answers count as the same.
+    tolerance: float | None = None
+    training: Agreement | None = None
+    test: Agreement | None = None
+
+    def agreements(self) -> list[tuple[str, Agreement]]:
+        both = ("training", self.training), ("test", self.test)
+        return [(kind, own) for kind, own in both if own]
 
 
 class Facts(_Part):
@@ -145,6 +174,7 @@ class Facts(_Part):
     operating_point: OperatingPoint | None = None
     network: NetworkShape | None = None
     conversion: Conversion | None = None
+    trees: ImportedTrees | None = None
     doubts: list[str] | None = None
     # The goal of the sweep that chose this model.
     wanted: float | None = None

@@ -13,6 +13,7 @@ from fanin.data.metrics import Scores
 from fanin.design.report import (
     Conversion,
     Frames,
+    ImportedTrees,
     ModelReport,
     OperatingPoint,
     Report,
@@ -81,6 +82,8 @@ def describe_design(report: ModelReport) -> str:
         lines.append(row("Recall", _recall(report.classes, judged.recall)))
     if facts.conversion:
         lines.append(row("Converted", describe_conversion(facts.conversion, bool(report.classes))))
+    if facts.trees:
+        lines.append(row("Trees", describe_trees(facts.trees)))
     if facts.operating_point:
         lines.append(row("Threshold", _operating_point(facts.operating_point)))
     parts = ", ".join(f"{part} {area:,}" for part, area in report.luts_by_part.items())
@@ -127,7 +130,21 @@ def describe_conversion(change: Conversion, classifies: bool) -> str:
         scores = f"{after:.2%} against {before:.2%} ({100 * (after - before):+.2f} points)"
     else:
         scores = f"R2 {after:.4f} against {before:.4f} ({after - before:+.4f})"
-    return f"the hardware scores {scores} for the network in floats, on the {change.rows} rows"
+    source = f"the {change.source} in floats"
+    return f"the hardware scores {scores} for {source}, on the {change.rows} rows"
+
+
+def describe_trees(trees: ImportedTrees) -> str:
+    bits = f"with leaves of up to {trees.leaf_bits} bit{'s' * (trees.leaf_bits != 1)}"
+    text = f"{trees.count:,} from {trees.library}, of {trees.splits:,} splits in all, "
+    text += "as the teacher" if trees.leaf_bits is None else bits
+    agreements = trees.agreements()
+    counts = " and ".join(f"{a.differing:,} of {a.rows:,} {kind} rows" for kind, a in agreements)
+    margin = "" if trees.tolerance is None else f"by over {trees.tolerance:.3g} "
+    text += f". The hardware differs from them {margin}on {counts}"
+    if trees.tolerance is not None:
+        text += f", and by at most {max((a.largest or 0 for _, a in agreements), default=0):.3g}"
+    return text + ". report.json lists the rows" * any(a.differing for _, a in agreements) + "."
 
 
 def describe_network(sizes: Sequence[int], fan_in: int) -> str:

@@ -12,9 +12,11 @@ from fanin.data.examples import Examples
 from fanin.data.metrics import Scores
 from fanin.data.rows import Rows, canonical, row_hashes
 from fanin.data.split import MANY_COPIES
-from fanin.design.report import Conversion, Facts, OperatingPoint
+from fanin.design.report import Conversion, Facts, ImportedTrees, OperatingPoint
 
 _SAMPLE_ROWS, _SCREENING_ROWS = 4000, 256
+# Of imported trees: too few rows to choose bits on, and the share of answers that may differ.
+_FEW_ROWS, _MOST_DIFFERING = 100, 1e-3
 _TRAINED = "Check the label column and the inputs, and try more rows or a larger model."
 _COPIES = (
     "Repeated rows were taken as copies, so this is the score on rows that are new. If later data "
@@ -26,7 +28,7 @@ _UNVOUCHED = (
     "It may be higher on new data. Give a longer recording, or more of them."
 )
 _CONVERTED = (
-    "The network does no better in floats. It may have been trained on scaled inputs, or on "
+    "The model does no better in floats. It may have been trained on scaled inputs, or on "
     "columns or classes in another order. Export it with its scaler, or give its rows as it "
     "saw them."
 )
@@ -44,6 +46,7 @@ def find_doubts(
     guesses = guessing(judged, kind, facts.conversion)
     few_errors = 1 - judged.headline < 0.15 * (1 - judged.guess)
     doubts = [
+        *(import_doubts(facts.trees) if facts.trees else ()),
         guesses,
         _missed_rate(facts.operating_point) if facts.operating_point else None,
         _missed_goal(facts.wanted, facts.test),
@@ -54,6 +57,23 @@ def find_doubts(
         None if guesses else _never_found(examples, judged, trained),
     ]
     return [doubt for doubt in doubts if doubt]
+
+
+def import_doubts(trees: ImportedTrees) -> list[str]:
+    """Tables that the trees only taught are expected to differ from them."""
+    doubts = []
+    for kind, own in trees.agreements() if trees.leaf_bits is not None else ():
+        if kind == "training" and own.rows < _FEW_ROWS:
+            doubts.append(
+                f"The bits were chosen on only {own.rows} rows, so the hardware may differ from "
+                "the trees on others. Give the rows that they were trained on."
+            )
+        if own.differing > _MOST_DIFFERING * own.rows:
+            doubts.append(
+                f"The hardware differs from the trees on {own.differing / own.rows:.2%} of the "
+                f"{kind} rows. Give more rows, finer formats, or more bits for the leaves."
+            )
+    return doubts
 
 
 def _sample(examples: Examples) -> Rows:

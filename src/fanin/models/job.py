@@ -121,7 +121,7 @@ class Job:
 def read_job(source: Source) -> Job:
     """All files are read in full here, so that a bad cell costs no training time."""
     with progress.step(f"Reading {source.data[0]}"):
-        train = _read_training(source)
+        train = read_training(source)
         ignore = dict.fromkeys(source.ignore, "as asked")
         groups = _groups(train, source.group)
         if groups is not None and train.file.groups is None:
@@ -154,7 +154,7 @@ def weighted_rows(words: Array, target: Array, task: Task, balance: bool) -> Row
     return Rows(words, target, balanced(target, weight) if balance else weight)
 
 
-def _read_training(source: Source) -> Labelled:
+def read_training(source: Source) -> Labelled:
     named = [name for name, word in source.formats.items() if word.lower() == CATEGORY]
     named += [source.label] if source.label else USUAL_NAMES
     hints = Hints(source.dialect, as_written=[*named, *filter(None, [source.group])])

@@ -102,5 +102,5 @@ def test_the_command_refuses_what_is_unsafe_or_does_not_fit(files, tmp_path):
     frame = pd.read_csv(tmp_path / "wine.csv")
     frame[frame["label"] != "red"].to_csv(tmp_path / "wine.csv", index=False)
     assert "has the classes" in refusal(*command, "--allow-pickle")
-    assert "not readable as ONNX" in refusal("convert", tmp_path / "wine.csv", "-o", tmp_path / "n")
+    assert "is a table of text" in refusal("convert", tmp_path / "wine.csv", "-o", tmp_path / "n")
     assert "not a network file" in refusal(*command[:2], "-o", tmp_path / "wine.csv")

@@ -12,6 +12,7 @@ from fanin.design.summary import (
     describe_frames,
     describe_held_out,
     describe_period,
+    describe_trees,
 )
 from fanin.targets.families import family_named
 
@@ -59,6 +60,7 @@ def _environment() -> jinja2.Environment:
     }
     environment.globals |= {"layout": layout, "pictures": pictures, "family_named": family_named}
     environment.globals["describe_conversion"] = describe_conversion
+    environment.globals["describe_trees"] = describe_trees
     environment.globals["describe_frames"] = describe_frames
     environment.globals["describe_period"] = describe_period
     environment.globals["describe_held_out"] = describe_held_out

@@ -1,1 +1,1 @@
-"""Bringing a dense network from elsewhere under fan-in limits, or into hardware."""
+"""Bringing a dense network or trees from elsewhere under fan-in limits, or into hardware."""

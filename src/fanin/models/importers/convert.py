@@ -1,6 +1,6 @@
-"""`fanin.convert`: any dense network that we can read, under limits of fan-in and fan-out."""
+"""`fanin.convert`: a dense network under limits of fan-in and fan-out, or trees as a circuit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,25 +13,62 @@ from fanin.circuit.model import Classes
 from fanin.data.dataset import numbered_names
 from fanin.data.fields import Field, Format
 from fanin.data.port import Port
+from fanin.mapping.area import Room
 from fanin.models.arguments import plain_labels
+from fanin.models.estimators import CircuitClassifier, CircuitRegressor
+from fanin.models.importers.file_kinds import ONNX, PICKLE, kind_of
 from fanin.models.importers.from_sklearn import read_sklearn, steps_of
+from fanin.models.importers.trees.job import trees_as_estimator
+from fanin.models.importers.trees.read import read_trees
 from fanin.models.mlp.estimators import NetworkClassifier, NetworkRegressor, estimator_of
 from fanin.models.mlp.model import NetworkModel, Scaled, load_either
 from fanin.models.mlp.network import Network
 from fanin.models.mlp.trees import buffered, check_limit, onto_trees
-
-PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
+from fanin.targets.families import choose_family
 
 
 def convert(
-    model: Any, fan_in: int | None = None, *, fan_out: int | None = None, task: str | None = None
-) -> NetworkClassifier | NetworkRegressor:
-    """The same function as `model`, on trees of collection units, as a fitted estimator.
+    model: Any,
+    fan_in: int | None = None,
+    *,
+    fan_out: int | None = None,
+    task: str | None = None,
+    data: Any = None,
+    bits: int | None = None,
+    family: str | None = None,
+    formats: Mapping[str, str] | None = None,
+) -> NetworkClassifier | NetworkRegressor | CircuitClassifier | CircuitRegressor:
+    """The same function as `model`, as a fitted estimator.
 
-    `model` is a fitted scikit-learn MLP (alone or behind scalers), a fanin network, an ONNX model,
-    or the path of either of the last two. An ONNX model is taken to classify if it ends in several
-    units or in a Sigmoid; `task`, "classify" or "regress", overrides that.
+    `model` is a dense network: a fitted scikit-learn MLP (alone or behind scalers), a fanin
+    network, an ONNX model, or the path of either of the last two. It is put on trees of collection
+    units. An ONNX model is taken to classify if it ends in several units or in a Sigmoid; `task`,
+    "classify" or "regress", overrides that.
+
+    Or `model` is decision trees: those of XGBoost, LightGBM or scikit-learn, or the path of a file
+    that either of the first two saved. They need `data`.
+
+    With `data`, the training rows without their labels, the result is an integer circuit for that
+    `family`, with the words that `formats` states. `bits` are those of a network's weights (by
+    default 8), or of the trees' leaves (by default the fewest that keep the answers).
     """
+    if data is None and (bits, family, formats) != (None, None, None):
+        raise FaninError("bits, family and formats are for a circuit. Give its rows as data.")
+    if (trees := read_trees(model, task)) is None:
+        network = convert_network(model, fan_in, fan_out, task)
+        if data is None:
+            return network
+        return network.quantise(data, 8 if bits is None else bits, family=family, formats=formats)
+    if (fan_in, fan_out) != (None, None):
+        raise FaninError("fan_in and fan_out are for networks. Trees take only data=, the rows.")
+    if data is None:
+        raise FaninError("Trees need their training rows, which set the words. Give them as data.")
+    return trees_as_estimator(trees, data, bits, Room(choose_family(family, None)), formats or {})
+
+
+def convert_network(
+    model: Any, fan_in: int | None, fan_out: int | None, task: str | None
+) -> NetworkClassifier | NetworkRegressor:
     check_limit("fan_in", fan_in)
     check_limit("fan_out", fan_out)
     if task not in (None, "classify", "regress"):
@@ -57,14 +94,12 @@ def _read(model: Any, task: str | None) -> NetworkModel:
 
 
 def _read_file(path: Path, task: str | None) -> NetworkModel:
-    if not path.exists():
-        raise FaninError(f"There is no file {path}. Check the path.")
-    if path.suffix.lower() in PICKLES:
+    if (kind := kind_of(path)) == PICKLE:
         raise FaninError(
             f"{path} is a pickle, and opening one runs whatever code it holds. If you trust it, "
             "give --allow-pickle, or load it yourself and pass the model."
         )
-    if path.suffix.lower() != ".npz" and not path.is_dir():
+    if kind == ONNX:
         return _read_onnx(path, task)
     model = load_either(path)
     if not isinstance(model, NetworkModel):

@@ -28,17 +28,22 @@ def steps_of(model: Any) -> list[Any]:
     return steps_of(model.best_estimator_) if hasattr(model, "best_estimator_") else [model]
 
 
+def check_fitted(model: Any) -> None:
+    try:
+        check_is_fitted(model)
+    except NotFittedError as error:
+        raise FaninError(f"The {type(model).__name__} is not fitted. Fit it first.") from error
+
+
 def read_sklearn(model: Any) -> Network:
     *scalers, mlp = steps_of(model)
     if not isinstance(mlp, MLPClassifier | MLPRegressor):
         raise FaninError(
             f"{type(mlp).__name__} cannot be converted. Give an MLPClassifier or MLPRegressor, "
-            "alone or behind scalers, or an ONNX file."
+            "alone or behind scalers; a decision tree, a random forest, extra trees or a gradient "
+            "booster; or an ONNX file."
         )
-    try:
-        check_is_fitted(mlp)
-    except NotFittedError as error:
-        raise FaninError(f"The {type(mlp).__name__} is not fitted. Fit it first.") from error
+    check_fitted(mlp)
     if mlp.out_activation_ == "logistic" and mlp.n_outputs_ > 1:
         raise FaninError("A multi-label classifier cannot be converted. Fit one for each label.")
     builder = LayerBuilder(len(mlp.coefs_[0]))

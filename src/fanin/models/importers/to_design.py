@@ -13,6 +13,7 @@ from fanin.data.port import Port
 from fanin.data.spelling import Spellings
 from fanin.design.fitted import Fitted
 from fanin.models.job import Job
+from fanin.models.lut.augmentation.teachers import Teacher
 from fanin.models.lut.fit import fit
 from fanin.models.lut.options import TableOptions
 from fanin.models.mlp.features import feature_count
@@ -25,13 +26,18 @@ def to_design(network: NetworkModel, job: Job, bits: int | None, options: TableO
     examples = job.examples
     network = _for_examples(network, examples)
     if bits is None:
-        fitted = fit(examples, replace(options, teacher=lambda words: _teach(network, words)))
-        # The teacher has very likely seen the held-out rows.
-        if examples.validation is None:
-            fitted.facts.held_out = None
+        fitted = distil(examples, lambda words: _teach(network, words), options)
     else:
         fitted = to_hardware(network, examples.rows.words, bits, options.room)
     fitted.facts.conversion = accuracy_lost(fitted, network, job)
+    return fitted
+
+
+def distil(examples: Examples, teacher: Teacher, options: TableOptions) -> Fitted:
+    fitted = fit(examples, replace(options, teacher=teacher))
+    # The teacher has very likely seen the held-out rows.
+    if examples.validation is None:
+        fitted.facts.held_out = None
     return fitted
 
 
@@ -49,7 +55,7 @@ def _for_examples(model: NetworkModel, examples: Examples) -> NetworkModel:
     layers = list(network.layers)
     layers[0] = replace(layers[0], sources=np.argsort(order)[layers[0].sources])
     if isinstance(output, Classes):
-        last, classes = layers[-1], _class_order(output, examples)
+        last, classes = layers[-1], class_order(output, examples)
         if last.units > 1:
             picked = {n: getattr(last, n)[classes] for n in ("sources", "weights", "bias")}
             layers[-1] = replace(last, **picked)
@@ -90,8 +96,8 @@ def _input_order(own: Port, port: Port) -> Array:
     return np.arange(feature_count(port))
 
 
-def _class_order(output: Classes, examples: Examples) -> Array:
-    """For each class of the data, the network's output for it."""
+def class_order(output: Classes, examples: Examples) -> Array:
+    """For each class of the data, the model's output for it."""
     classes = examples.task.classes
     order = match_words(list(map(str, classes)), output.names)
     # Outputs that are only numbered stand for the classes in sorted order.
@@ -99,7 +105,7 @@ def _class_order(output: Classes, examples: Examples) -> Array:
         order = np.arange(len(classes))
     if sorted(order) != list(range(len(output.names))):
         raise FaninError(
-            f"The network has the classes {listing(output.names)}, and the data has "
+            f"The model has the classes {listing(output.names)}, and the data has "
             f"{listing(classes)}. Give rows of exactly those."
         )
     return order
