@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,8 +74,9 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
     from fanin.design.model_folder import ModelFolder
     from fanin.models.importers.convert import convert_network
     from fanin.models.importers.file_kinds import PICKLE, kind_of
-    from fanin.models.importers.to_design import to_design
+    from fanin.models.importers.to_design import to_design, training_inputs
     from fanin.models.importers.trees.read import read_trees
+    from fanin.models.job import Source
     from fanin.models.lut.options import TableOptions
 
     folder, options, style = ModelFolder(output), pick(TableOptions, given), pick(Style, given)
@@ -86,7 +88,8 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
         return _convert_trees(trees, folder, to, simulate, given)
     if to == "network":
         _check_network_file(output)
-    network = convert_network(source, given["most_inputs"], given["fan_out"], given["task"])
+    rows = partial(training_inputs, pick(Source, given)) if given["data"] else None
+    network = convert_network(source, given["most_inputs"], given["fan_out"], given["task"], rows)
     click.echo(
         summary.describe_network(network.model_.network.sizes, network.model_.network.fan_in)
     )

@@ -1,20 +1,23 @@
 """`fanin.convert`: a dense network under limits of fan-in and fan-out, or trees as a circuit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, missing_extra
 from fanin.circuit.model import Classes
-from fanin.data.dataset import numbered_names
+from fanin.data.dataset import Dataset, numbered_names
 from fanin.data.fields import Field, Format
+from fanin.data.numbers import numbers_in
 from fanin.data.port import Port
 from fanin.mapping.area import Room
-from fanin.models.arguments import plain_labels
+from fanin.models.arguments import as_dataset, plain_labels
 from fanin.models.estimators import CircuitClassifier, CircuitRegressor
 from fanin.models.importers.file_kinds import ONNX, PICKLE, kind_of
 from fanin.models.importers.from_sklearn import read_sklearn, steps_of
@@ -25,6 +28,8 @@ from fanin.models.mlp.model import NetworkModel, Scaled, load_either
 from fanin.models.mlp.network import Network
 from fanin.models.mlp.trees import buffered, check_limit, onto_trees
 from fanin.targets.families import choose_family
+
+_Rows: TypeAlias = Callable[[], Dataset] | None
 
 
 def convert(
@@ -55,7 +60,8 @@ def convert(
     if data is None and (bits, family, formats) != (None, None, None):
         raise FaninError("bits, family and formats are for a circuit. Give its rows as data.")
     if (trees := read_trees(model, task)) is None:
-        network = convert_network(model, fan_in, fan_out, task)
+        rows = None if data is None else partial(as_dataset, data, 1)
+        network = convert_network(model, fan_in, fan_out, task, rows)
         if data is None:
             return network
         return network.quantise(data, 8 if bits is None else bits, family=family, formats=formats)
@@ -67,24 +73,25 @@ def convert(
 
 
 def convert_network(
-    model: Any, fan_in: int | None, fan_out: int | None, task: str | None
+    model: Any, fan_in: int | None, fan_out: int | None, task: str | None, rows: _Rows
 ) -> NetworkClassifier | NetworkRegressor:
+    """`rows` reads the training rows. Only an export that lacks some of its values calls it."""
     check_limit("fan_in", fan_in)
     check_limit("fan_out", fan_out)
     if task not in (None, "classify", "regress"):
         raise FaninError(f"task must be 'classify' or 'regress', not {task!r}.")
-    read = _read(model, task)
+    read = _read(model, task, rows)
     network = onto_trees(read.network, fan_in) if fan_in else read.network
     return estimator_of(replace(read, network=buffered(network, fan_out) if fan_out else network))
 
 
-def _read(model: Any, task: str | None) -> NetworkModel:
+def _read(model: Any, task: str | None, rows: _Rows) -> NetworkModel:
     if isinstance(model, str | PathLike):
-        return _read_file(Path(model), task)
+        return _read_file(Path(model), task, rows)
     if isinstance(own := getattr(model, "model_", None), NetworkModel):
         return own
     if type(model).__name__ == "ModelProto":
-        return _read_onnx(model, task)
+        return _read_onnx(model, task, rows)
     network, steps = read_sklearn(model), steps_of(model)
     names = getattr(steps[0], "feature_names_in_", None)
     output: Classes | Scaled = Scaled()
@@ -93,27 +100,31 @@ def _read(model: Any, task: str | None) -> NetworkModel:
     return NetworkModel(_port(network, () if names is None else list(names)), network, output, "y")
 
 
-def _read_file(path: Path, task: str | None) -> NetworkModel:
+def _read_file(path: Path, task: str | None, rows: _Rows) -> NetworkModel:
     if (kind := kind_of(path)) == PICKLE:
         raise FaninError(
             f"{path} is a pickle, and opening one runs whatever code it holds. If you trust it, "
             "give --allow-pickle, or load it yourself and pass the model."
         )
     if kind == ONNX:
-        return _read_onnx(path, task)
+        return _read_onnx(path, task, rows)
     model = load_either(path)
     if not isinstance(model, NetworkModel):
         raise FaninError(f"{path} holds a circuit, not a network. Use fanin export on it.")
     return model
 
 
-def _read_onnx(source: Any, task: str | None) -> NetworkModel:
+def _read_onnx(source: Any, task: str | None, rows: _Rows) -> NetworkModel:
     try:
         from fanin.models.importers.from_onnx import read_onnx
     except ImportError as error:
         raise missing_extra("Reading ONNX", "onnx") from error
-    network, output = read_onnx(source, task)
+    network, output = read_onnx(source, task, None if rows is None else lambda: _numbers(rows()))
     return NetworkModel(_port(network, ()), network, output, "y")
+
+
+def _numbers(data: Dataset) -> Array:
+    return np.column_stack([numbers_in(data, index) for index in range(len(data.names))])
 
 
 def _port(network: Network, names: Sequence[str]) -> Port:

@@ -1,6 +1,7 @@
 """Reading a dense network from ONNX, as PyTorch, Keras and skl2onnx export one."""
 
 import math
+from collections.abc import Callable
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
+from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
 from fanin.circuit.model import Classes
+from fanin.models.importers.keras_mean import restore_mean
 from fanin.models.importers.layer_builder import LayerBuilder
 from fanin.models.importers.onnx_graph import ON_SHAPES, OnnxGraph, OnnxNode, declared_shape
 from fanin.models.importers.onnx_operators import OPERATORS, RowTensor, apply
@@ -25,16 +28,20 @@ _MALFORMED = (
 )
 
 
-def read_onnx(source: Any, task: str | None) -> tuple[Network, Classes | Scaled]:
+def read_onnx(
+    source: Any, task: str | None, rows: Callable[[], Array] | None
+) -> tuple[Network, Classes | Scaled]:
     """`source` is a path or a ModelProto. A Softmax or ArgMax at the end is left to Classes."""
     is_file = isinstance(source, Path)
     try:
         model = onnx.load(source, "protobuf", load_external_data=False) if is_file else source
         # What is not finite is refused where it is used.
         with np.errstate(all="ignore"):
-            outputs = _outputs(OnnxGraph(model, source.parent if is_file else None))
+            graph = OnnxGraph(model, source.parent if is_file else None)
+            restore_mean(graph, rows)
+            outputs = _outputs(graph)
             # That exporter gives every classifier a label.
-            if model.producer_name == "skl2onnx" and not any(rows.ending for rows in outputs):
+            if model.producer_name == "skl2onnx" and not any(own.ending for own in outputs):
                 task = task or "regress"
             return _meaning(outputs, task)
     except FaninError:
@@ -48,8 +55,8 @@ def _outputs(graph: OnnxGraph) -> list[RowTensor]:
     if len(graph.inputs) != 1:
         raise FaninError(
             f"The model needs {len(graph.inputs)} inputs ({listing(v.name for v in graph.inputs)})."
-            " Export it with one. Keras leaves a Normalization layer's values out of the file: "
-            "use Rescaling instead."
+            " Export it with one. If the others are a Normalization layer's values, export with "
+            "tf2onnx.convert.from_keras, or use Rescaling instead."
         )
     try:
         return _run(graph, _input_rows(graph, _ANY_BATCH))
@@ -100,6 +107,8 @@ def _run(graph: OnnxGraph, given: RowTensor) -> list[RowTensor]:
         elif node.kind in ON_SHAPES and not reads_rows:
             values |= graph.fold(node, values)
             sizes.update(node.proto.output)
+        elif node.kind.startswith("ai.onnx.ml.TreeEnsemble"):
+            raise node.refusal("cannot be converted", "Give the fitted trees, or their own file")
         elif node.kind not in OPERATORS:
             raise node.refusal("cannot be converted", "docs/networks.md lists those that can")
         elif node.kind != "Reshape" and sizes.intersection(names):

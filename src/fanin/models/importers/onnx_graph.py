@@ -69,6 +69,10 @@ class OnnxGraph:
             for tensor in model.graph.initializer
         }
         makers = {name: node for node in model.graph.node for name in node.output if name}
+        # An output that no input reaches, such as a list of the classes, answers nothing.
+        given = {value.name for value in model.graph.input} - self.constants.keys()
+        reached = [name for name in self.outputs if given & _ancestors([name], makers).keys()]
+        self.outputs = reached or self.outputs
         needed = _ancestors(self.outputs, makers)
         self.inputs = [
             v for v in model.graph.input if v.name in needed and v.name not in self.constants

@@ -7,12 +7,15 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
 from fanin.circuit.model import Classes
+from fanin.data.dataset import Dataset
 from fanin.data.examples import Examples
+from fanin.data.files.labelled import Labelled
+from fanin.data.infer import infer_port
 from fanin.data.labels import match_words
 from fanin.data.port import Port
 from fanin.data.spelling import Spellings
 from fanin.design.fitted import Fitted
-from fanin.models.job import Job
+from fanin.models.job import Job, Source, read_training
 from fanin.models.lut.augmentation.teachers import Teacher
 from fanin.models.lut.fit import fit
 from fanin.models.lut.options import TableOptions
@@ -31,6 +34,18 @@ def to_design(network: NetworkModel, job: Job, bits: int | None, options: TableO
         fitted = to_hardware(network, examples.rows.words, bits, options.room)
     fitted.facts.conversion = accuracy_lost(fitted, network, job)
     return fitted
+
+
+def training_inputs(source: Source) -> Dataset:
+    """The columns that a job on `source` would put on its port."""
+    data = (train := read_training(source)).inputs
+    reading = infer_port(data, source.formats, left_out(source, train), train.file.categories)
+    return data.select(reading.port.positions)
+
+
+def left_out(source: Source, train: Labelled) -> dict[str, str]:
+    grouped = [source.group] if source.group and train.file.groups is None else []
+    return dict.fromkeys([*source.ignore, *grouped], "as asked")
 
 
 def distil(examples: Examples, teacher: Teacher, options: TableOptions) -> Fitted:

@@ -19,7 +19,7 @@ from fanin.mapping.area import Room
 from fanin.models.arguments import as_dataset, warn
 from fanin.models.doubts import import_doubts
 from fanin.models.estimators import CIRCUIT_ESTIMATORS, CircuitClassifier, CircuitRegressor
-from fanin.models.importers.to_design import class_order, distil
+from fanin.models.importers.to_design import class_order, distil, left_out
 from fanin.models.importers.trees.binding import Plan, bind
 from fanin.models.importers.trees.ensemble import Ensemble
 from fanin.models.importers.trees.hardware import check_exact, describe, to_hardware
@@ -47,8 +47,7 @@ def plan_for(trees: Ensemble, source: Source) -> tuple[Plan, Array | None]:
     """Also the test rows' values: a job keeps only words, and the trees must see the numbers."""
     with progress.step("Choosing the input words"):
         train = read_training(source)
-        grouped = [source.group] if source.group and train.file.groups is None else []
-        ignore = dict.fromkeys([*source.ignore, *grouped], "as asked")
+        ignore = left_out(source, train)
         plan = bind(trees, train.inputs, source.formats, ignore, train.file.categories)
     if not source.test:
         return plan, None
