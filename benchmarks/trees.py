@@ -25,7 +25,7 @@ from fanin.tools.yosys import run_yosys
 
 AGREEMENT = 0.999
 # XGBoost's rounds and depth, for the models that both tools convert.
-BESIDE_CONIFER = {"shuttle": (10, 3), "satimage": (20, 4), "letter": (10, 4), "diamonds": (30, 4)}
+BESIDE_CONIFER = {"shuttle": (10, 3), "satimage": (20, 4), "letter": (5, 4), "diamonds": (30, 4)}
 # The share of cells that are emptied, for the models that are tried with gaps.
 GAPS = 0.05
 
@@ -41,22 +41,27 @@ def measure(data: Path) -> dict:
 
 
 def _cases() -> list[tuple[str, bool, str, object]]:
+    """The data, whether it gets gaps, a title, and the model."""
     from lightgbm import LGBMClassifier, LGBMRegressor
     from sklearn import ensemble, tree
     from xgboost import XGBClassifier, XGBRegressor
 
-    quiet, seeded = {"verbose": -1, "n_jobs": 1}, {"random_state": 0}
+    alone, seeded = {"n_jobs": 1}, {"random_state": 0}
+    pixels = XGBClassifier(n_estimators=10, max_depth=5, **alone)
+    prices = XGBRegressor(n_estimators=50, enable_categorical=True, **alone)
+    leafwise = LGBMClassifier(n_estimators=20, verbose=-1, **alone)
+    plain = ensemble.GradientBoostingClassifier(n_estimators=30, **seeded)
     histograms = ensemble.HistGradientBoostingRegressor(max_iter=50, **seeded)
     return [
-        ("mnist", False, "XGBoost, 10 rounds of depth 5", XGBClassifier(n_estimators=10, max_depth=5, n_jobs=1)),
-        ("satimage", True, "LightGBM, 20 rounds", LGBMClassifier(n_estimators=20, **quiet)),
-        ("satimage", False, "GradientBoosting, 30 rounds", ensemble.GradientBoostingClassifier(n_estimators=30, **seeded)),
+        ("mnist", False, "XGBoost, 10 rounds of depth 5", pixels),
+        ("satimage", True, "LightGBM, 20 rounds", leafwise),
+        ("satimage", False, "GradientBoosting, 30 rounds", plain),
         ("satimage", False, "A random forest of 10", ensemble.RandomForestClassifier(10, **seeded)),
         ("letter", False, "One decision tree", tree.DecisionTreeClassifier(**seeded)),
-        ("diamonds", True, "XGBoost, 50 rounds", XGBRegressor(n_estimators=50, enable_categorical=True, n_jobs=1)),
-        ("diamonds", False, "LightGBM, 100 rounds", LGBMRegressor(**quiet)),
+        ("diamonds", True, "XGBoost, 50 rounds", prices),
+        ("diamonds", False, "LightGBM, 100 rounds", LGBMRegressor(verbose=-1, **alone)),
         ("diamonds", True, "HistGradientBoosting, 50 rounds", histograms),
-    ]  # fmt: skip
+    ]
 
 
 def _tables(data: Path, name: str) -> tuple[list[pd.DataFrame], list[np.ndarray]]:
@@ -82,8 +87,8 @@ def _agreement(data: Path, name: str, gaps: bool, title: str, model) -> dict:
     return {"data": name, "gaps": gaps, "model": title} | _imported(model, frames, labels)
 
 
-def _imported(model, frames: list[pd.DataFrame], labels: list[np.ndarray]) -> dict:
-    """By the command, at its defaults. The library itself gives the answers to compare with."""
+def _imported(model, frames: list[pd.DataFrame], labels: list[np.ndarray], *given: object) -> dict:
+    """By the command. The library itself gives the answers to compare with."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         frames[0].assign(label=labels[0]).to_csv(folder / "train.csv", index=False)
@@ -93,7 +98,7 @@ def _imported(model, frames: list[pd.DataFrame], labels: list[np.ndarray]) -> di
             model.save_model(file := folder / "model.ubj")
         else:
             joblib.dump(model, file := folder / "model.pkl")
-        options = "--data", folder / "train.csv", "--allow-pickle", "--jobs", 1
+        options = "--data", folder / "train.csv", "--allow-pickle", "--jobs", 1, *given
         cost = run_fanin("convert", file, *options, "-o", folder / "design")
         report = json.loads((folder / "design/report.json").read_text())
         found = fanin.load(folder / "design").predict(frames[1])
@@ -135,8 +140,14 @@ def _beside(data: Path, name: str, rounds: int, depth: int) -> dict:
         found = scores.argmax(axis=1) if classifies else scores[:, 0]
         return _differing(wanted, found, ours["tolerance"])
 
+    def agrees(bits: int) -> bool:
+        found = fanin.convert(model, data=frames[0], bits=bits).predict(frames[1])
+        return _differing(wanted, found, ours["tolerance"]) <= (1 - AGREEMENT) * len(found)
+
+    fewest = _imported(model, frames, labels, "--bits", next(filter(agrees, range(1, 33))))
     theirs = _conifer(model, frames[1], pd.concat(frames), differing)
-    return {"data": name, "rounds": rounds, "depth": depth, "fanin": ours, "conifer": theirs}
+    designs = {"fanin": ours, "fewest_bits": fewest, "conifer": theirs}
+    return {"data": name, "rounds": rounds, "depth": depth} | designs
 
 
 class _Rounding:

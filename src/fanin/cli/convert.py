@@ -121,9 +121,10 @@ def _convert_trees(
         check_exact(trees, given["bits"])
     notify(trees.notices)
     with showing_progress():
-        plan, test = plan_for(trees, pick(Source, given))
-        settled = {"task": trees.task, "formats": plan.formats, "ignore": list(plan.ignore)}
-        job, options = steps.read(given | settled), pick(TableOptions, given)
+        plan, test = plan_for(trees, pick(Source, given), exact)
+        ignore = [*given["ignore"], *plan.left_out]
+        settled = {"task": trees.task, "formats": plan.formats, "ignore": ignore}
+        job, options = steps.read(given | settled, plan.left_out), pick(TableOptions, given)
         fitted, job = trees_to_design(plan, test, job, exact, given["bits"], options)
         report = job.write(fitted, folder, pick(Style, given))
         steps.hand_over(folder, report, job.examples.rows.words, simulate)

@@ -20,11 +20,13 @@ from fanin.models.stream_job import read_stream_job
 from fanin.tools.simulators import NoSimulatorError
 
 
-def read(given: Mapping[str, Any]) -> Job:
+def read(given: Mapping[str, Any], reasons: Mapping[str, str] | None = None) -> Job:
+    """`reasons` are for ignored columns that the user did not name."""
     source = pick(Source, given)
     if not source.stream:
         refuse_given(("window", "hop"), "is for --stream signal")
     job = read_stream_job(source) if source.stream else read_job(source)
+    job.reading.ignored.update(reasons or {})
     pick(Style, given).check_suits(bool(job.examples.task.classes))
     click.echo(summary.row("Data", job.description))
     click.echo(summary.describe_columns(job.reading))

@@ -266,6 +266,27 @@ def test_a_constant_that_was_exported_as_an_input_is_named():
         fanin.convert(model)
 
 
+@pytest.mark.parametrize("axis", [0, None], ids=["columns", "all"])
+def test_the_mean_that_keras_leaves_out_comes_from_the_rows_it_was_adapted_on(axis, tmp_path):
+    x = sample([200, 4]) + np.float32([5, -9, 0, 3])
+    mean, scale = x.mean(axis, keepdims=True), 1 / x.std(axis, keepdims=True)
+    whole = graph(["N", 4], op("Sub", mean), op("Mul", scale), op("MatMul", (4, 1)))
+    (expected,) = run(whole, x)
+    # As `model.export` writes it: the mean and the unused variance are inputs with no value.
+    del whole.graph.initializer[0]
+    for name in "c0", "variance":
+        whole.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, mean.shape))
+    found = fanin.convert(whole, data=x, bits=12).predict(x)
+    assert found == pytest.approx(expected.ravel(), abs=0.02)
+    for cause, rows in ("Give the rows", None), ("variance", x[:100]), ("4 columns", x[:, :3]):
+        with pytest.raises(FaninError, match=cause):
+            fanin.convert(whole, data=rows)
+    onnx.save(whole, tmp_path / "m.onnx")
+    np.savez(tmp_path / "rows.npz", x=x, y=expected.ravel())
+    files = tmp_path / "m.onnx", "--data", tmp_path / "rows.npz", "-o", tmp_path / "d"
+    assert "against 1.0000" in run_ok("convert", *files, "--no-verify").stdout
+
+
 def test_several_outputs_must_come_from_one_layer():
     steps = DENSE, LAST, op("Softmax")
     assert len(fanin.convert(graph(["N", 4], *steps, outputs=["v2", "v3"])).classes_) == 2
@@ -324,6 +345,12 @@ def test_a_skl2onnx_classifier_keeps_its_labels_and_probabilities(scaler, y, zip
     chances = [[row[name] for name in network.classes_] for row in chances] if zipmap else chances
     assert network.predict(X).tolist() == labels.tolist()
     assert network.predict_proba(X) == pytest.approx(np.array(chances), abs=1e-4)
+
+
+def test_skl2onnx_may_add_the_list_of_classes_as_an_output():
+    mlp = MLPClassifier(5, max_iter=5, random_state=0).fit(X, NAMES)
+    model = to_onnx(mlp, X, options={"zipmap": False, "output_class_labels": True})
+    assert fanin.convert(model).predict(X).tolist() == run(model, X)[0].tolist()
 
 
 @pytest.mark.parametrize("y", [X[:, 0], X[:, :2]], ids=["one", "two"])

@@ -56,19 +56,14 @@ NUMBERS = ["wind speed", "price", "count"]
 
 
 def model_of(library, classifies):
-    kinds = {
-        "xgboost": (xgb.XGBRegressor, xgb.XGBClassifier),
-        "lightgbm": (lgb.LGBMRegressor, lgb.LGBMClassifier),
-        "histograms": (ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier),
-        "forest": (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier),
-    }  # fmt: skip
-    own = {
-        "xgboost": BOOSTED | {"enable_categorical": True},
-        "lightgbm": LIGHT,
-        "histograms": {"max_iter": 5, "max_depth": 4},
-        "forest": BOOSTED | {"n_estimators": 4, "max_depth": 8},
-    }
-    return kinds[library][classifies](random_state=0, **own[library])
+    module, stem, own = {
+        "xgboost": (xgb, "XGB", BOOSTED | {"enable_categorical": True}),
+        "lightgbm": (lgb, "LGBM", LIGHT),
+        "histograms": (ensemble, "HistGradientBoosting", {"max_iter": 5, "max_depth": 4}),
+        "forest": (ensemble, "RandomForest", BOOSTED | {"n_estimators": 4, "max_depth": 8}),
+    }[library]
+    kind = getattr(module, stem + ("Classifier" if classifies else "Regressor"))
+    return kind(random_state=0, **own)
 
 
 @pytest.mark.parametrize("y", [Y, THREE, (Y > 4) * 1], ids=["number", "three", "two"])
@@ -85,7 +80,7 @@ def test_new_rows_get_the_answers_of_the_trees(library, y):
         assert np.abs(circuit.predict_proba(NEW) - model.predict_proba(NEW)).mean() < 0.01
 
 
-@settings(max_examples=20, derandomize=True, deadline=None)
+@settings(max_examples=20)
 @given(
     st.integers(0, 999),
     st.sampled_from([2, 3, 7, 40, 150]),
@@ -167,7 +162,7 @@ def test_requests_that_do_not_suit_the_trees_are_refused(monkeypatch):
         with pytest.raises(FaninError, match=cause):
             fanin.convert(source, **arguments)
     monkeypatch.setattr(limits, "HARDWARE_SPLITS", 6)
-    with pytest.raises(FaninError, match="Splits in hardware.*--to tables"):
+    with pytest.raises(FaninError, match=r"Splits in hardware.*--to tables"):
         fanin.convert(model, data=X)
 
 

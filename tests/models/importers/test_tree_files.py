@@ -186,7 +186,7 @@ def saved(tmp_path_factory):
     }
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=150)
 @given(
     st.sampled_from(["json", "ubj", "txt"]), st.integers(0, 1500), st.sampled_from(b"09-, \0\xff")
 )

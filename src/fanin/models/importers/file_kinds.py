@@ -18,9 +18,9 @@ _USUAL = (
 # A pattern for the start of a file, what such a file is, and what to do if it cannot be read.
 _KINDS = [
     (rb"\x80[\x02-\x05]", PICKLE, ""),
-    (rb'\{\s*"learner"|\{(?:[iU]|I\0|l\0{3}|L\0{7})\x07learner', XGBOOST, ""),
-    (rb"tree\r?\nversion=", LIGHTGBM, ""),
     (rb"\{.{0,12}Config.{0,20}learner", "a snapshot of XGBoost's memory", _SAVE_MODEL),
+    (rb'\{.{0,80}"learner"|\{(?:[iU]|I\0|l\0{3}|L\0{7})\x07learner', XGBOOST, ""),
+    (rb"tree\r?\nversion=", LIGHTGBM, ""),
     (rb'\[\s*\{\s*"nodeid"|booster\[0\]:', "a dump of XGBoost's trees", _SAVE_MODEL),
     (rb'\{\s*"name":\s*"tree"', "a dump of LightGBM's trees", _SAVE_MODEL),
     (

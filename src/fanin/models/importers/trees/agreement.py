@@ -7,8 +7,9 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin.design.report import Agreement
 
-# Precision is chosen so that at most this share of rows differ: a fifth of the 0.1% to be met.
-ALLOWED = 2e-4
+# The share of rows that the input words may change, and the leaves again. It is far under the 0.1%
+# that is to be met, since a thousand test rows must then have no more than one.
+ALLOWED = 1e-4
 # A number may be off by this share of the standard deviation of the trees' answers.
 _TOLERANCE = 1e-3
 _MOST_LISTED = 10_000

@@ -94,9 +94,10 @@ class Exam:
 class Plan:
     binding: Binding
     exam: Exam
-    # What `infer_port` must be told to arrive at the binding's port.
+    # What `infer_port` must be told to arrive at the binding's port: all formats, and the further
+    # columns to leave out.
     formats: dict[str, str]
-    ignore: dict[str, str]
+    left_out: dict[str, str]
 
 
 def bind(
@@ -105,33 +106,35 @@ def bind(
     formats: Mapping[str, str],
     ignore: Mapping[str, str],
     categories: tuple[str, ...] = (),
+    exact: bool = True,
 ) -> Plan:
-    """The arguments are those of `infer_port`. A format that the user stated stays as it is."""
+    """The arguments are those of `infer_port`. With `exact`, unstated formats suit the trees."""
     left_out = {data.find(name, "Name one of them to ignore.") for name in ignore}
     places = find_columns(trees, data, left_out)
     unknown = sorted(set(range(len(data.names))) - left_out - set(places))
-    ignore = {**ignore, **{data.names[index]: "the trees do not take it" for index in unknown}}
+    others = {data.names[index]: "the trees do not take it" for index in unknown}
     stated = {data.find(n, "Name one of them in the format.") for n in formats if n != "*"}
     kept = {
         data.names[index]: formats.get("*") or _plain_format(data, index)
         for index in places
         if index not in stated and why_not_an_input(data, index)
     }
-    port = infer_port(data, {**kept, **formats}, ignore, categories).port
+    port = infer_port(data, {**kept, **formats}, {**ignore, **others}, categories).port
     features = features_of(trees, port, places)
     marks, values = landmarks_of(trees, features), InputRows(port, data).values()
     free = [
         column
         for column, feature in enumerate(features)
-        if not ("*" in formats or places[column] in stated or port.fields[feature.field].categories)
+        if places[column] not in stated and port.fields[feature.field].categories is None
     ]
+    free = free if exact and "*" not in formats else []
     binding = Binding(trees, port, features, marks, values)
     _check_codes(binding)
     exam = Exam.of(binding)
     binding = _fine_enough(binding, free, exam)
     fields = (binding.port.fields[features[column].field] for column in free)
     chosen = {field.name: str(field.format) for field in fields}
-    return Plan(binding, exam, {**kept, **chosen, **formats}, ignore)
+    return Plan(binding, exam, {**kept, **chosen, **formats}, others)
 
 
 def _plain_format(data: Dataset, index: int) -> str:
@@ -166,10 +169,7 @@ def _fine_enough(binding: Binding, free: list[int], exam: Exam) -> Binding:
         binding = replace(binding, port=replace(port, fields=tuple(fields)))
         if not fractional:
             break
-        # Half of what is allowed is left for the leaves.
-        if (
-            exam.missed(trees.answers(trees.sums(binding.rounded(exam.values)))).max()
-            <= ALLOWED / 2
-        ):
+        found = trees.answers(trees.sums(binding.rounded(exam.values)))
+        if exam.missed(found).max() <= ALLOWED:
             break
     return binding

@@ -43,12 +43,12 @@ def trees_as_estimator(
     return CIRCUIT_ESTIMATORS[trees.task]().adopt(fitted, data.names)
 
 
-def plan_for(trees: Ensemble, source: Source) -> tuple[Plan, Array | None]:
+def plan_for(trees: Ensemble, source: Source, exact: bool) -> tuple[Plan, Array | None]:
     """Also the test rows' values: a job keeps only words, and the trees must see the numbers."""
     with progress.step("Choosing the input words"):
         train = read_training(source)
         ignore = left_out(source, train)
-        plan = bind(trees, train.inputs, source.formats, ignore, train.file.categories)
+        plan = bind(trees, train.inputs, source.formats, ignore, train.file.categories, exact)
     if not source.test:
         return plan, None
     port = replace(plan.binding.port, label_position=train.position, units=train.file.units)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from fanin.models.importers.trees.binding import Exam
 from fanin.models.importers.trees.ensemble import LEAF, Ensemble, Tree
 
 MOST_LEAF_BITS = 32
+# The probes must also keep their classes with the errors of rounding so many times as large.
+_STRETCHES = (2, -2)
 
 
 @dataclass(frozen=True)
@@ -35,17 +38,23 @@ def round_leaves(trees: Ensemble, exam: Exam, rows: Array, bits: int | None) -> 
     """`rows` are those of the exam, as the hardware sees them."""
     rounding = _Rounding(trees, rows)
 
-    def missed(scale: float) -> Array:
-        return exam.missed(trees.answers(rounding.sums(rounding.at(scale))))
+    def missed(scale: float, *stretches: float) -> Array:
+        sums = rounding.sums(rounding.at(scale))
+        real, probes = exam.missed(trees.answers(sums))
+        stretched = (trees.answers(exact + stretch * (sums - exact)) for stretch in stretches)
+        return np.array([real, max([probes, *(exam.missed(own)[1] for own in stretched)])])
 
     if bits is not None:
         return rounding.at(min(rounding.scales(bits), key=lambda scale: missed(scale).sum()))
     # What the input words have lost, or what only the rounding of floats decided, stays lost.
-    lost = missed(finest := min(rounding.scales(MOST_LEAF_BITS)))
-    allowed = np.maximum(ALLOWED, lost + ALLOWED / 2)
+    exact = rounding.sums(rounding.at(finest := rounding.scales(MOST_LEAF_BITS)[0]))
+    allowed = missed(finest) + ALLOWED
+    # Few trees have few different sums, and a scale may suit just those of the exam by luck.
+    stretches = _STRETCHES if trees.classes else ()
     with progress.step("Choosing the bits of the leaves"):
         scales = (scale for n in range(1, MOST_LEAF_BITS) for scale in rounding.scales(n))
-        return rounding.at(next((s for s in scales if (missed(s) <= allowed).all()), finest))
+        passing = (scale for scale in scales if (missed(scale, *stretches) <= allowed).all())
+        return rounding.at(next(passing, finest))
 
 
 class _Rounding:
@@ -54,7 +63,9 @@ class _Rounding:
         for tree, least in _from_zero(ensemble):
             self._trees.append(tree)
             self._base = self._base + _placed(tree, least, len(self._base))
-        self._widest = max(float(tree.values.max()) for tree in self._trees) or 1.0
+        self._votes = ensemble.votes
+        widest = max(float(tree.values.max()) for tree in self._trees)
+        self._widest = widest or float(np.abs(self._base).max()) or 1.0
         rows = np.ascontiguousarray(rows)
         self._leaves = [
             tree.leaves_of(rows).astype(np.min_scalar_type(len(tree.nodes))) for tree in self._trees
@@ -65,13 +76,17 @@ class _Rounding:
         ]
 
     def scales(self, bits: int) -> list[float]:
-        """In rising order. A number needs a power of two, which also keeps a forest's halves."""
+        """Those that are worth trying for leaves of this width, in rising order."""
         full = (2**bits - 1) / self._widest
-        binary = 2.0 ** math.floor(math.log2(full))
         if not self._classifies:
-            # A base far from 0 must still fit the sum.
-            return [min(binary, 2.0 ** (59 - math.frexp(float(abs(self._base[0])))[1]))]
-        return sorted({binary, full})
+            # A power of two, at which a base far from 0 still fits the sum.
+            room = 59 - math.frexp(float(abs(self._base[0])))[1]
+            return [2.0 ** min(math.floor(math.log2(full)), room)]
+        if not self._votes or full < 1:
+            return [0.7 * full, full]
+        # Votes are fractions, and often tie. They still do if the small denominators divide out.
+        common = max(n for n in accumulate(range(1, 30), math.lcm) if n <= full)
+        return [full // common * common]
 
     def at(self, scale: float) -> WholeLeaves:
         trees, bias = [], scale * self._base
