@@ -24,6 +24,7 @@ def examples(page):
     "code",
     examples("docs/training.md")
     + examples("docs/networks.md")
+    + examples("docs/trees.md")
     + examples("docs/chip.md")
     + examples("docs/memory.md"),
     ids=lambda code: code[:40],

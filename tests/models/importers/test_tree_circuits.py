@@ -148,6 +148,7 @@ def test_requests_that_do_not_suit_the_trees_are_refused(monkeypatch):
     model = tree.DecisionTreeRegressor(max_depth=3).fit(X[NUMBERS], Y)
     unnamed = tree.DecisionTreeRegressor(max_depth=3).fit(X[["count"]].to_numpy(), Y)
     accented = X[["size"]].apply(lambda column: column.cat.rename_categories(["é", "m", "l"]))
+    boosted = model_of("xgboost", False).fit(X, Y)
     for cause, source, arguments in [
         ("Give them as data", model, {}),
         ("are for networks", model, {"data": X, "fan_in": 4}),
@@ -157,7 +158,9 @@ def test_requests_that_do_not_suit_the_trees_are_refused(monkeypatch):
         ("matched by position", unnamed, {"data": X}),
         ("which number each is", unnamed, {"data": X[["colour"]]}),
         ("if they are in ASCII", model_of("xgboost", False).fit(accented, Y), {"data": accented}),
-        ("the trees know", model_of("xgboost", False).fit(X, Y), {"data": X.assign(size="huge")}),
+        ("'size' does not hold", boosted, {"data": X.assign(size="huge")}),
+        ("'size' does not hold", boosted, {"data": X.assign(size=0.5)}),
+        ("'zone' does not hold", boosted, {"data": X.assign(zone=X["zone"].cat.codes)}),
     ]:
         with pytest.raises(FaninError, match=cause):
             fanin.convert(source, **arguments)

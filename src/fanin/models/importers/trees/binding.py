@@ -38,7 +38,7 @@ class Binding:
     @cached_property
     def runs(self) -> list[Runs]:
         return [
-            Runs.of(self.port.fields[own.field], marks, self._seen(own))
+            Runs.of(self.port.fields[own.field], marks, self.seen(own))
             for own, marks in zip(self.features, self.landmarks, strict=True)
         ]
 
@@ -62,7 +62,8 @@ class Binding:
         words = [words_of(own, word) for own, word in zip(values.T, self.port.formats, strict=True)]
         return self.rows_of_words(np.array(words).T)
 
-    def _seen(self, feature: Feature) -> Array:
+    def seen(self, feature: Feature) -> Array:
+        """The user's values that are not missing, in rising order."""
         known = np.s_[:] if feature.flag is None else self.values[:, feature.flag] == 0
         return np.sort(self.values[known, feature.field])
 
@@ -147,12 +148,15 @@ def _plain_format(data: Dataset, index: int) -> str:
 
 def _check_codes(binding: Binding) -> None:
     splits = binding.trees.splits
-    for column in np.unique(splits["column"][splits["first"] >= 0]):
-        feature = binding.features[column]
-        if feature.codes is None and (binding.values[:, feature.field] % 1).any():
+    by_sets = set(splits["column"][splits["first"] >= 0].tolist())
+    for column, feature in enumerate(binding.features):
+        if feature.codes is None and column not in by_sets:
+            continue
+        codes = feature.coded(binding.seen(feature))
+        if len(codes) and (np.isnan(codes).all() or (codes % 1 > 0).any()):
             raise FaninError(
-                f"The trees take column {binding.port.fields[feature.field].name!r} as the codes "
-                "of categories, and it holds fractions. Give the columns as in training."
+                f"Column {binding.port.fields[feature.field].name!r} does not hold the categories "
+                "that the trees know. Give the columns as they were trained on them."
             )
 
 

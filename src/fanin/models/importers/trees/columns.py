@@ -111,11 +111,6 @@ def _coding(
     codes = _as_numbers(words)
     if spelt:
         codes = np.where((found := match_words(words, spelt)) < 0, np.nan, found)
-        if np.isnan(codes).all():
-            raise FaninError(
-                f"Column {name!r} has the categories {listing(words)}, and the trees know "
-                f"{listing(spelt)}. Give it as the trees were trained on it."
-            )
     if codes is None:
         raise FaninError(
             f"Column {name!r} holds words such as {listing(words, 3)}, and the model does not say "
