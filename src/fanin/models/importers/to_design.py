@@ -7,12 +7,16 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
 from fanin.circuit.model import Classes
+from fanin.data.dataset import Dataset
 from fanin.data.examples import Examples
+from fanin.data.files.labelled import Labelled
+from fanin.data.infer import infer_port
 from fanin.data.labels import match_words
 from fanin.data.port import Port
 from fanin.data.spelling import Spellings
 from fanin.design.fitted import Fitted
-from fanin.models.job import Job
+from fanin.models.job import Job, Source, read_training
+from fanin.models.lut.augmentation.teachers import Teacher
 from fanin.models.lut.fit import fit
 from fanin.models.lut.options import TableOptions
 from fanin.models.mlp.features import feature_count
@@ -25,13 +29,30 @@ def to_design(network: NetworkModel, job: Job, bits: int | None, options: TableO
     examples = job.examples
     network = _for_examples(network, examples)
     if bits is None:
-        fitted = fit(examples, replace(options, teacher=lambda words: _teach(network, words)))
-        # The teacher has very likely seen the held-out rows.
-        if examples.validation is None:
-            fitted.facts.held_out = None
+        fitted = distil(examples, lambda words: _teach(network, words), options)
     else:
         fitted = to_hardware(network, examples.rows.words, bits, options.room)
     fitted.facts.conversion = accuracy_lost(fitted, network, job)
+    return fitted
+
+
+def training_inputs(source: Source) -> Dataset:
+    """The columns that a job on `source` would put on its port."""
+    data = (train := read_training(source)).inputs
+    reading = infer_port(data, source.formats, left_out(source, train), train.file.categories)
+    return data.select(reading.port.positions)
+
+
+def left_out(source: Source, train: Labelled) -> dict[str, str]:
+    grouped = [source.group] if source.group and train.file.groups is None else []
+    return dict.fromkeys([*source.ignore, *grouped], "as asked")
+
+
+def distil(examples: Examples, teacher: Teacher, options: TableOptions) -> Fitted:
+    fitted = fit(examples, replace(options, teacher=teacher))
+    # The teacher has very likely seen the held-out rows.
+    if examples.validation is None:
+        fitted.facts.held_out = None
     return fitted
 
 
@@ -49,7 +70,7 @@ def _for_examples(model: NetworkModel, examples: Examples) -> NetworkModel:
     layers = list(network.layers)
     layers[0] = replace(layers[0], sources=np.argsort(order)[layers[0].sources])
     if isinstance(output, Classes):
-        last, classes = layers[-1], _class_order(output, examples)
+        last, classes = layers[-1], class_order(output, examples)
         if last.units > 1:
             picked = {n: getattr(last, n)[classes] for n in ("sources", "weights", "bias")}
             layers[-1] = replace(last, **picked)
@@ -90,8 +111,8 @@ def _input_order(own: Port, port: Port) -> Array:
     return np.arange(feature_count(port))
 
 
-def _class_order(output: Classes, examples: Examples) -> Array:
-    """For each class of the data, the network's output for it."""
+def class_order(output: Classes, examples: Examples) -> Array:
+    """For each class of the data, the model's output for it."""
     classes = examples.task.classes
     order = match_words(list(map(str, classes)), output.names)
     # Outputs that are only numbered stand for the classes in sorted order.
@@ -99,7 +120,7 @@ def _class_order(output: Classes, examples: Examples) -> Array:
         order = np.arange(len(classes))
     if sorted(order) != list(range(len(output.names))):
         raise FaninError(
-            f"The network has the classes {listing(output.names)}, and the data has "
+            f"The model has the classes {listing(output.names)}, and the data has "
             f"{listing(classes)}. Give rows of exactly those."
         )
     return order
