@@ -33,21 +33,28 @@ class Varied(Rows):
 
 @dataclass(frozen=True)
 class Mirrored(Rows):
-    """The images of `plain`, with left and right swapped in those that are `flipped`."""
+    """The images of `plain`, with left and right swapped in those that are `flipped`.
+
+    Past the last of them, they come again.
+    """
 
     plain: Rows
     flipped: Array
     shape: tuple[int, ...]
 
     def words_at(self, rows: slice) -> Array:
-        words, flipped = self.plain.words_at(rows).copy(), self.flipped[rows]
-        images = words.reshape(len(words), *self.shape, -1)
+        (start, end, _), count = rows.indices(len(self)), len(self.plain)
+        parts = np.s_[start:end], np.s_[max(start - count, 0) : max(end - count, 0)]
+        words = np.vstack([self.plain.words_at(p) for p in parts if p.start < min(p.stop, count)])
+        images, flipped = words.reshape(len(words), *self.shape, -1), self.flipped[rows]
         images[flipped] = images[flipped, :, ::-1]
         return words
 
 
 def mirrored(rows: Rows, shape: tuple[int, ...], flipped: Array) -> Rows:
-    return Mirrored(rows.words, rows.target, rows.weight, rows, flipped, shape)
+    """`flipped` may be up to twice as long as `rows`."""
+    target, weight = (np.resize(own, len(flipped)) for own in (rows.target, rows.weight))
+    return Mirrored(rows.words, target, weight, rows, flipped, shape)
 
 
 def varied(rows: Rows, port: Port, rng: np.random.Generator, count: int) -> Rows:

@@ -111,8 +111,8 @@ def _count_products(read: Array, counted: Array, pins: int, totals: Array) -> No
 @kernel
 def fit_entries(
     on: Array, every: Array, pull: Array, curvature: Array, rough: int, votes: Array
-) -> tuple[np.uint64, float, float]:
-    """The entries that gain most; that gain, sum(pull v - curvature v**2 / 2); and their leeway.
+) -> tuple[np.uint64, float]:
+    """The entries with the most gain, sum(pull v - curvature v**2 / 2); and their leeway.
 
     v is each frame's `votes` less their mean, since the bias is free. The top pin is on in the
     counts `on`. The first `rough` frames stand in for all where the entries are chosen.
@@ -144,7 +144,7 @@ def fit_entries(
         entries |= np.uint64(off) << np.uint64(address) | np.uint64(up) << np.uint64(half + address)
         for k in range(frames):
             votes[k] += off * both[k] + (up - off) * high[k]
-    return entries, gain_of(votes, pull, curvature), np.sqrt(np.diag(gram)).sum()
+    return entries, np.sqrt(np.diag(gram)).sum()
 
 
 @kernel

@@ -21,6 +21,8 @@ class PinSearch(NamedTuple):
     tries: int
     # The share of what a table would gain from noise that is taken off, to favour steady planes.
     caution: float
+    # The share of the way that entries move towards what the sample alone would have.
+    pace: float
 
     @property
     def polish(self) -> "PinSearch":
@@ -41,6 +43,8 @@ class Recipe(NamedTuple):
     # Scores are kept this much softer than is best on held-out frames, so that more frames teach.
     margin: float
     polishes: bool
+    # Of a refit on a sample that is a small part of the frames.
+    pace: float = 1.0
 
     @classmethod
     def of(cls, menu: Menu, options: TableOptions, tables: int, frames: int) -> "Recipe":
@@ -59,13 +63,14 @@ class Recipe(NamedTuple):
         tries = min(self.work / (tables * self.sweeps * (each + _WORK_OF_A_FIT)), self.tries)
         swaps = max(int(tries / 8), 1)
         caution = _MOST_CAUTION / (1 + frames / self.plenty)
-        return PinSearch(sample, swaps, max(int(tries / swaps) - 2, 2), caution)
+        pace = self.pace if 2 * sample < self.copies * frames else 1
+        return PinSearch(sample, swaps, max(int(tries / swaps) - 2, 2), caution, pace)
 
 
 # By a frame's dimensions. A set of signals is soon learned by heart, and one of images is not.
 RECIPES = {
     1: Recipe(sweeps=5, work=2e10, tries=32, copies=1.5, plenty=2e4, margin=1, polishes=False),
-    2: Recipe(sweeps=6, work=2e11, tries=32, copies=2.5, plenty=1e3, margin=1.15, polishes=True),
+    2: Recipe(sweeps=6, work=2e11, tries=32, copies=2.5, plenty=1e3, margin=1.15, polishes=True, pace=0.6),
 }
 
 

@@ -48,12 +48,7 @@ class Refit:
             stock.count(pins, -1)
         slope, curvature = self.loss.slopes()
         move, mean = slope.sum() / curvature.sum(), curvature @ votes / curvature.sum()
-        # As if the table were gone, and the bias at its best.
-        pull = slope + curvature * (self.step * (votes - mean) - move)
-        self._aim = (
-            np.float32(self.step) * pull.astype(np.float32),
-            np.float32(self.step**2) * curvature,
-        )
+        self._take_aim(slope - curvature * move, curvature, votes - mean, is_new)
         self._noise = self.search.caution * float(np.sqrt(slope @ slope / curvature.sum()))
         best = _Option(-np.inf, pins, int(old.entries[0]), int(old.shift[0]), votes)
         for swap in range(max(self.search.swaps + is_new, int((~stock.allowed[pins]).sum()))):
@@ -64,6 +59,18 @@ class Refit:
         self.loss.margin += np.float32(self.step) * (best.votes - votes + np.float32(change))
         self.bias += float(change)
         return gain_of(best.votes, *self._aim)
+
+    def _take_aim(self, slope: Array, curvature: Array, votes: Array, is_new: bool) -> None:
+        """As if the table, with these centred votes, were gone, and the bias at its best."""
+        step, frames = np.float32(self.step), len(votes)
+        self._aim = step * (slope + curvature * step * votes), step**2 * curvature
+        # Entries are chosen by the curvature of the first frames alone. If the table's own votes
+        # came from all frames, the two would disagree, and move entries that are at their best.
+        self._rough = rough = min(max(_ROUGH_FRAMES, frames // 6), frames)
+        bend = curvature[:rough] * (curvature.sum() / curvature[:rough].sum())
+        steer = slope * np.float32(1 if is_new else self.search.pace)
+        steer[:rough] += bend * step * (votes[:rough] - bend @ votes[:rough] / bend.sum())
+        self._steer = step * steer
 
     def _swap(self, best: _Option, first: bool) -> _Option:
         """Try other taps on one pin: one whose tap is no longer allowed, if there is any."""
@@ -79,8 +86,9 @@ class Refit:
         def fitted(trial: tuple[int, int]) -> _Option:
             (extra, shift), votes = trial, np.empty_like(pull)
             aim = pull * (1 << shift), curvature * (1 << 2 * shift)
-            rough = min(max(_ROUGH_FRAMES, len(pull) // 6), len(pull))
-            entries, gain, leeway = fit_entries(counts[extra], counts[-1], *aim, rough, votes)
+            cells, steer = (counts[extra], counts[-1]), self._steer * (1 << shift)
+            entries, leeway = fit_entries(*cells, steer, aim[1], self._rough, votes)
+            gain = gain_of(votes, *aim)
             pins = np.r_[kept, extras[extra]]
             return _Option(
                 gain - self._noise * leeway, pins, int(entries), shift, votes * (1 << shift)

@@ -29,6 +29,8 @@ from fanin.models.lut.validation import Validation
 _PLANE_BYTES = 1 << 30
 # Of the LUTs that the accumulators and the argmax leave, this share goes to planes and taps.
 _ENCODER_SHARE = 0.3
+# The loss on so many training images, as a share of that on held-out ones.
+_JUDGED, _BY_HEART = 5000, 0.55
 
 
 def least_area(menu: Menu, classes: int, room: Room) -> int:
@@ -60,7 +62,9 @@ class StreamSchedule:
     held: Rows | None
     rng: np.random.Generator
     workers: Workers
+    # What augmenting does to images, as the held-out ones decide.
     mirrors: bool = False
+    warps: bool = False
 
     def train_network(self, budget: int) -> StreamTrainer:
         """A network that fills `budget`, and has not seen the held-out frames."""
@@ -190,21 +194,31 @@ class StreamSchedule:
         count = min(int(max(self._recipe.copies * done, 1) * len(rows)), most)
         if len(shape := menu.framing.shape) == 1:
             return varied(rows, self.port, rng, count)
-        copies = distorted(rows, self.port, shape, rng, count)
-        return mirrored(copies, shape, rng.random(len(copies)) < 0.5) if self.mirrors else copies
+        if self.warps or self.held is None or not self.classes:
+            rows = distorted(rows, self.port, shape, rng, count)
+        if not self.mirrors:
+            return rows[:most] if len(rows) > most else rows
+        flipped = rng.random(len(rows)) < 0.5
+        return mirrored(rows, shape, np.r_[flipped, ~flipped][:count])
 
     def _calibrate(self, trainer: StreamTrainer, first: bool) -> None:
         if self.held is None or not self.classes:
             return
         plain = self.validate(trainer, self.held)
-        shape = self.menu.framing.shape
-        if first and self.options.augment and len(shape) > 1:
-            # If a network that never saw a mirror does as well on one, mirrors are true examples.
-            other = mirrored(self.held, shape, np.ones(len(self.held), bool))
-            self.mirrors = self.validate(trainer, other).loss < 1.1 * plain.loss
+        if self.options.augment and len(self.menu.framing.shape) > 1:
+            self._choose_changes(trainer, self.held, plain.loss, first)
         wanted = plain.sharpness / self._recipe.margin
         # With no mistakes any sharper step would look better, and leave no margin.
         trainer.network.step *= min(max(wanted, 0.9), 1.5 if plain.mistakes else 1)
+
+    def _choose_changes(self, trainer: StreamTrainer, held: Rows, loss: float, first: bool) -> None:
+        if first:
+            # If a network that never saw a mirror does as well on one, mirrors are true examples.
+            other = mirrored(held, self.menu.framing.shape, np.ones(len(held), bool))
+            self.mirrors = self.validate(trainer, other).loss < 1.1 * loss
+        # Warps blur fine edges, which pays only once the images are being learned by heart.
+        if not self.warps:
+            self.warps = self.validate(trainer, self.train[:_JUDGED]).loss < _BY_HEART * loss
 
     def _excess(self, trainer: StreamTrainer) -> int:
         return self.options.room.taken_by(trainer.network.circuit()) - self._budget
