@@ -25,7 +25,7 @@ class Case:
     again: bool = True
 
     @property
-    def smaller(self) -> list["Case"]:
+    def smaller(self) -> list[Case]:
         return [Case(round(SMALLER * self.budget), self.augment)] * self.again
 
 

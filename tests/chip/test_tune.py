@@ -103,7 +103,7 @@ def test_no_budget_is_exceeded_and_rows_arrive_unchanged(method, budget):
     result = tune(device, X[:200], Y[:200], evaluations=budget, method=method)
     assert len(device.rows) == result.evaluations <= budget
     assert set(device.rows) <= {row.tobytes() for row in X}
-    assert all(map(np.array_equal, device.held, result.weights))
+    assert all(map(np.array_equal, device.held, result.weights, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_it_ends_no_worse_than_it_started():
     start = tune(SimulatedChip(SHAPE, "ideal"), X, Y, evaluations=1000).weights
     for options in ({}, {"method": "spsa", "rate": 300}):
         result = tune(SimulatedChip(SHAPE, "ideal"), X, Y, start=start, evaluations=600, **options)
-        assert all(map(np.array_equal, result.weights, start))
+        assert all(map(np.array_equal, result.weights, start, strict=True))
 
 
 def test_a_chip_that_no_twin_predicts_is_perturbed_instead():
@@ -188,11 +188,14 @@ def test_an_interrupted_run_resumes_and_repeats_nothing(tmp_path, method, reply,
     broken, mended = Plain(quiet_chip(), reply), Plain(quiet_chip())
     with pytest.raises(raised, match=message):
         tune(broken, X, Y, folder=tmp_path, **options)
-    assert all(map(np.array_equal, broken.held, fanin.load(tmp_path / "weights.npz")))
+    assert all(map(np.array_equal, broken.held, fanin.load(tmp_path / "weights.npz"), strict=True))
     with (tmp_path / "journal.bin").open("ab") as journal:
         journal.write(b"torn by a kill")
     resumed = tune(mended, X, Y, folder=tmp_path, **options)
-    assert all(map(np.array_equal, mended.held, whole.weights)) and resumed.log == whole.log
+    assert (
+        all(map(np.array_equal, mended.held, whole.weights, strict=True))
+        and resumed.log == whole.log
+    )
     assert len(mended.rows) < 600 - 250
     log = pd.read_csv(tmp_path / "log.csv")
     assert log["evaluations"].tolist() == [entry.evaluations for entry in whole.log]

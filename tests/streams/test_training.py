@@ -9,7 +9,7 @@ from fanin import FaninError, TableClassifier, TableRegressor
 from fanin._util.workers import ONE_THREAD
 from fanin.circuit.model_file import model_bytes
 from fanin.data.rows import Rows
-from fanin.models.lut.streams.cells import fit_entries
+from fanin.models.lut.streams.cells import fit_entries, gain_of
 from fanin.models.lut.streams.planes import Planes
 
 QUICK = {"effort": "quick", "random_state": 0}
@@ -39,9 +39,10 @@ def test_entries_are_close_to_the_best_of_all(seed):
     counts = rng.multinomial(50, rng.dirichlet(np.ones(8), 200)).T.astype(np.float32)
     pull, curvature = rng.normal(size=200).astype(np.float32), np.full(200, 0.02, np.float32)
     pull, votes = pull - pull.mean(), np.empty(200, np.float32)
-    entries, gain, _ = fit_entries(
+    entries, _ = fit_entries(
         counts[4:].copy(), counts[:4] + counts[4:], pull, curvature, 200, votes
     )
+    gain = gain_of(votes, pull, curvature)
     every = (np.arange(256)[:, None] >> np.arange(8) & 1) @ counts
     centred = every - every.mean(axis=1, keepdims=True)
     gains = centred @ pull - centred**2 @ curvature / 2

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,9 +16,8 @@ from fanin._util import limits
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
 
-Content = TypeVar("Content", covariant=True)
 # From a member's name to its array.
-Members: TypeAlias = Callable[[str], Array]
+type Members = Callable[[str], Array]
 
 # What a damaged zip archive, or a damaged array inside one, can raise.
 ARCHIVE_ERRORS = (
@@ -46,7 +45,7 @@ class _Preamble(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class FileKind(Generic[Content]):
+class FileKind[Content]:
     format: str
     # The newest version, which is the one that is written.
     version: int
@@ -70,7 +69,7 @@ class FileKind(Generic[Content]):
         return buffer.getvalue()
 
 
-def unpack(path: Path, what: str, *kinds: FileKind[Content]) -> Content:
+def unpack[Content](path: Path, what: str, *kinds: FileKind[Content]) -> Content:
     """Open a file of one of `kinds`. `what` names them for the user."""
     if not path.is_file():
         raise FaninError(f"There is no {what} file {path}. Check the path.")

@@ -4,15 +4,14 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Array = np.ndarray[Any, np.dtype[Any]]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code on disk.
 
     Kernels check no bounds. To call a kernel of another file, import it by its own name.

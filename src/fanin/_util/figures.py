@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 def new_figure(
     x: str, y: str, size: tuple[float, float] = (7, 4.2), whole_x: bool = False
-) -> "tuple[Figure, Axes]":
+) -> tuple[Figure, Axes]:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
@@ -22,7 +22,7 @@ def new_figure(
     return figure, axes
 
 
-def png_bytes(figure: "Figure") -> bytes:
+def png_bytes(figure: Figure) -> bytes:
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=130, metadata={"Software": None})
     return picture.getvalue()

@@ -107,7 +107,7 @@ class OutputFolder:
                 for name, digests in entries
                 if (self.path / name).parent.resolve().is_relative_to(inside)
             }
-        except (FileNotFoundError, ValueError, AttributeError, TypeError):
+        except FileNotFoundError, ValueError, AttributeError, TypeError:
             return {}
 
     def has_changed(self, name: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 
 class Advance(Protocol):
@@ -15,7 +15,7 @@ def ignore(parts: int = 1, status: str = "") -> None:
     pass
 
 
-Display: TypeAlias = Callable[[str, int | None], AbstractContextManager[Advance]]
+type Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 
 @contextmanager

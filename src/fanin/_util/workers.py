@@ -5,10 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -16,13 +12,17 @@ class Workers:
     count: int = 1
     pool: ThreadPoolExecutor | None = None
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> list[Result]:
         """Results in the order of `items`, however many threads there are."""
         items = list(items)
         run = self.pool.map if self.pool and len(items) > 1 else map
         return list(run(function, items))
 
-    def over_rows(self, function: Callable[[slice], Result], rows: int, size: int) -> list[Result]:
+    def over_rows[Result](
+        self, function: Callable[[slice], Result], rows: int, size: int
+    ) -> list[Result]:
         """Call `function` on each slice of `size` rows."""
         return self.map(function, (slice(start, start + size) for start in range(0, rows, size)))
 

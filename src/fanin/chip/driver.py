@@ -109,7 +109,7 @@ class Driver:
         try:
             layers = method == "read_hidden" and np.ndim(reply[0]) == 2
             values = np.array(np.hstack(reply) if layers else reply, float)
-        except (TypeError, ValueError, LookupError):
+        except TypeError, ValueError, LookupError:
             values = np.zeros(0)
         if values.shape != shape:
             found = f"shape {values.shape}" if values.size > 1 else repr(reply)[:60]

@@ -32,7 +32,7 @@ class ChipRows:
     notices: list[str]
 
     @classmethod
-    def of(cls, job: Job, scale: bool) -> "ChipRows":
+    def of(cls, job: Job, scale: bool) -> ChipRows:
         x = _inputs(job, job.examples.rows.words)
         tame = np.clip(x, *input_fences(x)) if scale and x.dtype != np.uint8 else x
         low, high = (np.nan_to_num(end.reduce(tame).astype(float)) for end in (np.fmin, np.fmax))

@@ -25,7 +25,7 @@ class Layout:
     precision: Precision
 
     @classmethod
-    def of(cls, device: Any) -> "Layout":
+    def of(cls, device: Any) -> Layout:
         if lacks := [name for name in _NEEDS if getattr(device, name, None) is None]:
             raise FaninError(f"The device lacks {', '.join(lacks)}. docs/chip.md describes them.")
         shape = np.ravel(device.shape).tolist()
@@ -55,7 +55,7 @@ class Layout:
         shapes = self.shapes
         try:
             arrays = [np.asarray(own, float) for own in weights]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             arrays = []
         if [own.shape for own in arrays] != shapes or not all(np.isfinite(a).all() for a in arrays):
             raise FaninError(f"start must be finite arrays of the shapes {shapes}, bias last.")

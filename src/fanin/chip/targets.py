@@ -29,7 +29,7 @@ class TuningTargets:
     names: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, X: Any, y: Any, shape: tuple[int, ...], kind: str | None) -> "TuningTargets":
+    def of(cls, X: Any, y: Any, shape: tuple[int, ...], kind: str | None) -> TuningTargets:
         x, y, outputs = checked_rows(X, shape[0]), np.asarray(y), shape[-1]
         table = None if (frame := as_pandas(X)) is None else from_frame(frame)
         names = table.names if table is not None and table.has_header else ()

@@ -32,7 +32,7 @@ class CircuitBuilder:
         self.nodes.append(node)
         return len(self.nodes) - 1
 
-    def copy(self) -> "CircuitBuilder":
+    def copy(self) -> CircuitBuilder:
         twin = CircuitBuilder(())
         twin.nodes, twin.ranges = list(self.nodes), list(self.ranges)
         return twin

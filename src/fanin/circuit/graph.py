@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
-from typing import TypeAlias
 
 from msgspec import Struct, structs
 
@@ -150,12 +149,12 @@ class Peak(Sequential, frozen=True, tag="Peak"):
     source: int
 
 
-Test: TypeAlias = Bit | AtLeast | OneOf
+Test = Bit | AtLeast | OneOf
 # In the order in which data mostly flows, which is the order in which a Program runs them.
-Node: TypeAlias = (
+Node = (
     Input | Start | Count | Test | Delay | Table | Sum | Unless | Dot | Magnitude | Total | Peak
 ) | (Rescale | Lookup | Argmax)
-Range: TypeAlias = tuple[int, int]
+type Range = tuple[int, int]
 
 
 class Output(Struct, frozen=True):
@@ -240,7 +239,7 @@ class Circuit:
                 needed.update(sources_of(self.nodes[index]))
         return sorted(needed)
 
-    def pruned(self) -> "Circuit":
+    def pruned(self) -> Circuit:
         """Without the nodes that nothing depends on."""
         framing, kept = self.framing, self.cone([*range(self.given), *self.ends])
         places = {index: place for place, index in enumerate(kept)}

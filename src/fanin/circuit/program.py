@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from types import UnionType
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 from fanin.circuit.graph import Bit, Circuit, Delay, Input, Node, Sum, Table, Test, sources_of
 
-Store: TypeAlias = Literal["inputs", "bits", "words"]
+type Store = Literal["inputs", "bits", "words"]
 # Bit 0 stays off, for the spare pins of small tables.
 OFF = 0
 

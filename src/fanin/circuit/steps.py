@@ -1,7 +1,6 @@
 """What each kind of node does, on many rows at once."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from fanin.circuit.registers import COUNT, NONE, PEAK, TOTAL, delay_bits, delay_
 
 # It takes the store that a batch reads and the places that it fills. Each has a line a place: a
 # plane for a bit, and a number a row for a word.
-Step: TypeAlias = Callable[[Array, Array], object]
+type Step = Callable[[Array, Array], object]
 
 
 def step_for(batch: NodeBatch, ranges: Sequence[graph.Range]) -> Step:

@@ -4,14 +4,13 @@ from collections.abc import Callable, Collection, Mapping
 from functools import reduce
 from inspect import signature
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from fanin.targets.families import FPGAS
 
-Kind = TypeVar("Kind")
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(path_type=Path)
@@ -197,7 +196,7 @@ _STYLE_OPTIONS = (
 )
 
 
-def pick(kind: type[Kind], given: Mapping[str, Any]) -> Kind:
+def pick[Kind](kind: type[Kind], given: Mapping[str, Any]) -> Kind:
     """A dataclass made from those of the options `given` that are its fields."""
     names = signature(kind).parameters
     return kind(**{name: value for name, value in given.items() if name in names})

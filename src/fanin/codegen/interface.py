@@ -92,7 +92,7 @@ class Interface:
     @classmethod
     def of(
         cls, circuit: Circuit, top: str, latency: int, sums_stage: int, scores: bool = False
-    ) -> "Interface":
+    ) -> Interface:
         return cls(
             top,
             circuit.input_width,

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
@@ -23,7 +22,7 @@ class Text:
     values: tuple[str, ...]
 
     @classmethod
-    def of(cls, cells: Iterable[str], codes: Array | None = None) -> "Text":
+    def of(cls, cells: Iterable[str], codes: Array | None = None) -> Text:
         """Trim and number `cells`: one for each row or, with `codes`, one for each code."""
         index: dict[str, int] = {}
         numbered = np.array([index.setdefault(c.strip(), len(index)) for c in cells], np.int32)
@@ -32,13 +31,13 @@ class Text:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Array) -> "Text":
+    def __getitem__(self, rows: Array) -> Text:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return Text(codes, tuple(self.values[code] for code in used))
 
 
 # Numbers, with NaN where one is missing, or text.
-Column: TypeAlias = Array | Text
+type Column = Array | Text
 
 
 def as_text(column: Column) -> Text:
@@ -93,7 +92,7 @@ class Dataset:
             )
 
     @classmethod
-    def from_array(cls, array: Array, source: str = "X") -> "Dataset":
+    def from_array(cls, array: Array, source: str = "X") -> Dataset:
         """Take (rows, columns), or images as (rows, height, width[, channels])."""
         matrix = array.reshape(len(array), math.prod(array.shape[1:]))
         remedy = "Use fewer or, for signals and images, a stream."
@@ -125,7 +124,7 @@ class Dataset:
             )
         return index
 
-    def select(self, columns: Sequence[int]) -> "Dataset":
+    def select(self, columns: Sequence[int]) -> Dataset:
         if list(columns) == list(range(len(self.names))):
             return self
         return replace(
@@ -135,7 +134,7 @@ class Dataset:
             image_shape=None,
         )
 
-    def take(self, rows: Array) -> "Dataset":
+    def take(self, rows: Array) -> Dataset:
         cells = self.cells
         return replace(
             self,

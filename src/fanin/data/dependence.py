@@ -88,7 +88,7 @@ def follow_each_other(rows: Rows, order: Array, strata: Array, counts: Array) ->
         return bool((nearer.mean(axis=0) > _LEAST_LIKENESS + _STANDARD_ERRORS * error).any())
 
     # Several devices may take turns in one log.
-    return any(map(alike, range(1, min(_MOST_TURNS, sizes.max() // 32) + 2)))
+    return any(map(alike, range(1, min(_MOST_TURNS, int(sizes.max()) // 32) + 2)))
 
 
 def likely_stream(words: Array, shape: tuple[int, ...] | None) -> str | None:

@@ -52,7 +52,7 @@ class Format:
         return f"{'s' if self.signed else 'u'}{self.width}{fraction}"
 
     @classmethod
-    def parse(cls, text: str) -> "Format":
+    def parse(cls, text: str) -> Format:
         match = re.fullmatch(r"([su])(\d{1,4})(?:\.(-?\d{1,4}))?", text.strip().lower())
         if not match:
             raise FaninError(
@@ -62,7 +62,7 @@ class Format:
         return cls(int(match[2]), match[1] == "s", int(match[3] or 0))
 
     @classmethod
-    def covering(cls, low: float, high: float, frac_bits: int = 0) -> "Format":
+    def covering(cls, low: float, high: float, frac_bits: int = 0) -> Format:
         """The narrowest word for low..high. Precision gives way if it would be too wide."""
         magnitude = math.frexp(max(-low, high))[1]
         frac_bits = min(frac_bits, limits.WORD_BITS - (low < 0) - magnitude, _MOST_FRAC_BITS)
@@ -70,7 +70,7 @@ class Format:
         return cls(width_for(min(least, -(low < 0)), most), low < 0, frac_bits)
 
     @classmethod
-    def infer(cls, values: Array) -> "Format":
+    def infer(cls, values: Array) -> Format:
         """The word for finite `values`, from nothing but the values. Wild ones do not fit it."""
         if not values.size:
             return cls(1)

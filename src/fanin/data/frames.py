@@ -89,7 +89,7 @@ def _is_plain_number(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
-def _column(series: "pd.Series[Any]") -> Column:
+def _column(series: pd.Series[Any]) -> Column:
     if _is_plain_number(series.dtype):
         return series.to_numpy()
     if series.dtype.kind in "iuf":

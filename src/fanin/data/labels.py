@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from fanin.data.dataset import Dataset, Text, as_text
 from fanin.data.numbers import holds_numbers, is_missing, is_missing_number, numbers_in, parse
 from fanin.data.spelling import Spellings
 
-Label: TypeAlias = str | int | float | bool
+Label = str | int | float | bool
 
 FEW_CLASSES = 20
 _NO_LABEL = "the label is missing. Fill it in, or remove the row."

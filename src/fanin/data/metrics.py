@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 from msgspec import Struct
@@ -169,7 +169,7 @@ class QuantityScores(_Scores, kw_only=True, tag="quantity"):
         return _clearly_above(self.r2, 0, 2 / self.independent_rows)
 
 
-Scores: TypeAlias = ClassScores | QuantityScores
+type Scores = ClassScores | QuantityScores
 
 
 def _clearly_above(score: float, guess: float, error: float) -> bool:

@@ -17,7 +17,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weight)
 
-    def __getitem__(self, rows: Array | slice) -> "Rows":
+    def __getitem__(self, rows: Array | slice) -> Rows:
         return Rows(self.words[rows], self.target[rows], self.weight[rows])
 
     def words_at(self, rows: slice) -> Array:

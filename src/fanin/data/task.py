@@ -1,7 +1,6 @@
 """The two tasks. What differs between them in reading, splitting and scoring rows is here."""
 
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -119,4 +118,4 @@ class Regression:
         return (np.diff(ranks, axis=0) ** 2).sum(axis=0), float(ranks.var()) * len(ranks) / 8
 
 
-Task: TypeAlias = Classification | Regression
+type Task = Classification | Regression

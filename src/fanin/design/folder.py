@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -22,7 +22,6 @@ from fanin.design.report import Report, Verification
 from fanin.targets.families import Family, family_named
 from fanin.tools.simulators import Outcome, choose_simulator, simulate
 
-Kind = TypeVar("Kind", bound=Report)
 REPORT_NAME = "report.json"
 
 
@@ -56,7 +55,7 @@ class Synthesised(NamedTuple):
     cells: bytes | None = None
 
 
-class DesignFolder(OutputFolder, ABC, Generic[Kind]):
+class DesignFolder[Kind: Report](OutputFolder, ABC):
     report_type: type[Kind]
 
     @abstractmethod

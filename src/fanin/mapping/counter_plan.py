@@ -7,14 +7,14 @@ some bits from it and puts back their sum, until no column has more than one.
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from fanin.mapping.adders import chain_layout, count_in_luts, group_rows, most_of, span
 from fanin.mapping.netlist import FIRST_INPUT, Netlist
 from fanin.mapping.pairs import pair_luts
 from fanin.targets.families import Family, Group
 
-Heights: TypeAlias = tuple[int, ...]
+type Heights = tuple[int, ...]
 
 # Taller columns are cut down by the family's best step before the search starts.
 _TALL = 19
@@ -104,7 +104,7 @@ def _steps_at(
 def _steps_for(supply: Heights, family: Family) -> list[Step]:
     cheapest: dict[Heights, Step] = {}
     for capacity, groups in _shapes(family, len(supply)):
-        takes = tuple(map(min, capacity, supply))
+        takes = tuple(map(min, capacity, supply, strict=False))
         gives = min(most_of(takes).bit_length(), len(supply))
         takes = takes[:gives]
         # A step that saves nothing may still finish its lowest column.

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from operator import and_, xor
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from fanin.circuit import truth
 from fanin.targets.families import Group
 
 # Nets are numbered: the two constants, then the bits of in_data, then the outputs of cells.
-Net: TypeAlias = int
+type Net = int
 ZERO, ONE, FIRST_INPUT = 0, 1, 2
 
 PARTS = ("encoder", "tables", "counters", "argmax")
@@ -82,7 +82,7 @@ class Feedback:
     inputs: tuple[Net, ...]
     outputs: tuple[Net, ...]
     part: str
-    body: "Netlist"
+    body: Netlist
     reset_to: int
 
     @property
@@ -90,9 +90,9 @@ class Feedback:
         return self.body.area
 
 
-Cell: TypeAlias = Lut | Adder | FlipFlop | ShiftRegister | Feedback
+type Cell = Lut | Adder | FlipFlop | ShiftRegister | Feedback
 # The cells whose output is what earlier samples left.
-Delaying: TypeAlias = FlipFlop | ShiftRegister
+Delaying = FlipFlop | ShiftRegister
 
 
 def cone(cells: Sequence[Cell], nets: Iterable[Net]) -> list[Cell]:

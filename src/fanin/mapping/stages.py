@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from fanin.mapping.netlist import ONE, Adder, Delaying, Feedback, Lut, Net, Netl
 # Past this size the linear program would take longer than training, and no iCE40 has the room.
 _MOST_CONSTRAINTS = 300_000
 # A stage, and the levels of logic since its registers.
-_Time: TypeAlias = tuple[int, int]
+type _Time = tuple[int, int]
 
 
 class Stages(NamedTuple):

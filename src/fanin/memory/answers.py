@@ -22,7 +22,7 @@ class Recall:
     distance: Array
 
     @classmethod
-    def of(cls, words: Array, codes: Array, distance: Array) -> "Recall":
+    def of(cls, words: Array, codes: Array, distance: Array) -> Recall:
         return cls(words, _NAMES[codes], distance)
 
 

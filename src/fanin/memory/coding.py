@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -67,4 +66,4 @@ class Records(Tagged, frozen=True, tag="Records"):
         return np.split(symbols, np.cumsum([column.groups for column in self.columns[:-1]]), axis=1)
 
 
-Coding: TypeAlias = HexWords | Records
+type Coding = HexWords | Records

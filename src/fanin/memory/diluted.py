@@ -123,7 +123,7 @@ class DilutedMemory:
             words[lost] = rows[lost]
         return Recall.of(words, codes, distance)
 
-    def merge(self, other: "DilutedMemory") -> Self:
+    def merge(self, other: DilutedMemory) -> Self:
         """Add the words of a memory of the same shape."""
         shapes = [(m.groups, m.bits, m.check and m.check.size, m.coding) for m in (self, other)]
         if shapes[0] != shapes[1] or {self.rule, other.rule} != {"hebb"}:

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from fanin.data.streams.windows import check_frame
 from fanin.data.task import Classification, Regression, Task
 
 # To words for tables, or to values for a network.
-Encode: TypeAlias = Callable[[InputRows], Array]
+type Encode = Callable[[InputRows], Array]
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Targets:
     task: Task
 
     @classmethod
-    def of_numbers(cls, y: Any, sample_weight: Any) -> "Targets":
+    def of_numbers(cls, y: Any, sample_weight: Any) -> Targets:
         values = _one_column(y, dtype=float)
         return cls(_name_of(y), values, _weights(sample_weight, len(values)), Regression())
 
     @classmethod
-    def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> tuple["Targets", Array]:
+    def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> tuple[Targets, Array]:
         """Also the distinct labels, in their own type."""
         column = _one_column(y, dtype=None)
         if pd.isna(column).any():

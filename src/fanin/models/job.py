@@ -85,7 +85,7 @@ class Job:
         rows = f"frames of {examples.stream}" if examples.stream else "rows"
         return f"{len(examples.rows):,} {rows}; predicting {examples.label!r} as {examples.task}"
 
-    def with_later_rows(self, source: Source, read: Callable[[Sequence[Path]], LaterRows]) -> "Job":
+    def with_later_rows(self, source: Source, read: Callable[[Sequence[Path]], LaterRows]) -> Job:
         job, task = self, self.examples.task
         for role, paths in (("validation", source.validation), ("test", source.test)):
             if not paths:

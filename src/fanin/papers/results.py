@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from fanin._util.workers import Workers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,9 @@ class Setup:
     y: Array
     data_name: str
 
-    def trials(self, count: int, trial: Callable[[np.random.Generator], Outcome]) -> list[Outcome]:
+    def trials[Outcome](
+        self, count: int, trial: Callable[[np.random.Generator], Outcome]
+    ) -> list[Outcome]:
         """Each trial has a generator of its own, so threads do not change the result."""
         return self.workers.map(
             trial, (np.random.default_rng([self.seed, n]) for n in range(count))
@@ -50,7 +50,7 @@ class Result:
     # Each claim, and whether these figures bear it out.
     claims: dict[str, bool]
     # In place of the plot of paper against measured.
-    figure: "Figure | None" = None
+    figure: Figure | None = None
 
     def text(self) -> str:
         table = [(self.unit, "paper", "measured", "")]
@@ -60,12 +60,12 @@ class Result:
         lines += [f"  {'HOLDS' if holds else 'FAILS'}: {c}" for c, holds in self.claims.items()]
         return "\n".join([self.title, *lines])
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         figure = self.figure or self._bars()
         figure.suptitle(self.title, fontsize=11, wrap=True)
         return figure
 
-    def _bars(self) -> "Figure":
+    def _bars(self) -> Figure:
         figure, axes = new_figure(self.unit, "", size=(8, 1.5 + 0.36 * len(self.rows)))
         places = np.arange(len(self.rows))
         both = any(row.paper is not None for row in self.rows)

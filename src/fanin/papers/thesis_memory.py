@@ -5,7 +5,6 @@ A diluted memory with no ThOFF given takes the one that does best at 10 flips.
 """
 
 from collections.abc import Callable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from fanin.papers.results import Comparison, Result, Setup
 
 _NEURONS, _PATTERNS, _FURTHEST, _PROBES = 60, 10, 15, 200
 # For each distance from 0 up, the share of probes that end on a stored word nearest to them.
-Curve: TypeAlias = Callable[[np.random.Generator], list[float]]
+type Curve = Callable[[np.random.Generator], list[float]]
 
 
 def _curve(

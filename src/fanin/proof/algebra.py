@@ -8,13 +8,12 @@ counter cancel, and in the end everything does. This is Ciesielski's backward re
 from collections import Counter, defaultdict
 from collections.abc import Container
 from functools import lru_cache
-from typing import TypeAlias
 
 from fanin.proof.logic import Logic
 from fanin.proof.reference import Weights
 
 # A coefficient for each product of nodes.
-Polynomial: TypeAlias = dict[frozenset[int], int]
+type Polynomial = dict[frozenset[int], int]
 
 # A step that makes more products than this is not going to cancel.
 _MOST_PRODUCTS = 40_000

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from fanin.circuit import truth
 from fanin.circuit.graph import MOST_TABLE_INPUTS
 from fanin.targets.cells import YosysModule
 
 # A net of one module. Yosys numbers them, and writes constants as "0", "1", "x" and "z".
-Bit: TypeAlias = Hashable
+type Bit = Hashable
 
 _MUX = truth.tabulate(lambda select, a, b: b if select else a, 3)
 _PARITY, _MAJORITY, _XOR = 0x96, 0xE8, 0b0110
@@ -48,14 +48,14 @@ class Unreadable(NamedTuple):
     reason: str
 
 
-Driver: TypeAlias = Gate | DFlipFlop | InnerPort | Unreadable
+type Driver = Gate | DFlipFlop | InnerPort | Unreadable
 
 
 @dataclass
 class Body:
     drivers: dict[Bit, Driver] = field(default_factory=dict)
     # For each instance, what is in it, and the nets of this module on its inputs.
-    instances: dict[str, tuple["Body", dict[Bit, Bit]]] = field(default_factory=dict)
+    instances: dict[str, tuple[Body, dict[Bit, Bit]]] = field(default_factory=dict)
     # If it is only a small function, a table for each output bit, on all the input bits.
     tables: dict[Bit, int] | None = None
 

@@ -1,7 +1,6 @@
 """A design's signals on given clocks, as logic of its inputs on earlier ones."""
 
 from collections.abc import Collection, Generator, Hashable, Mapping
-from typing import TypeAlias
 
 from fanin.circuit import truth
 from fanin.proof.cells import (
@@ -17,7 +16,7 @@ from fanin.proof.cells import (
 from fanin.proof.logic import FALSE, TRUE, Literal, Logic
 
 # The instances that lead to a module, one of its nets, and a clock.
-Point: TypeAlias = tuple[tuple[str, ...], Bit, int]
+type Point = tuple[tuple[str, ...], Bit, int]
 
 
 class Hardware:

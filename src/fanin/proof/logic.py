@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from fanin._util.arrays import Array
 from fanin.circuit import truth
 
 # Twice a node's number, plus 1 for its inverse. Node 0 is never on.
-Literal: TypeAlias = int
+type Literal = int
 FALSE, TRUE = 0, 1
 # A simulation gives each node one bit a row, in one integer, like a truth table of so many pins.
 _ROW_PINS = 12
@@ -100,7 +99,7 @@ class Simulation:
     """The rows on which each node is on. Nodes that are `given` need not be variables."""
 
     def __init__(
-        self, logic: Logic, given: Mapping[int, int], before: "Simulation | None" = None
+        self, logic: Logic, given: Mapping[int, int], before: Simulation | None = None
     ) -> None:
         """Other variables are as `before`, or else off."""
         self._logic, self._given, self._rows = logic, given, [0]

@@ -6,15 +6,15 @@ A word is a list of literals, low bit first, in two's complement.
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from operator import and_, or_, xor
-from typing import TypeAlias, TypeGuard
+from typing import TypeGuard
 
 from fanin.circuit import graph
 from fanin.data.fields import width_for, word_range
 from fanin.proof.logic import FALSE, TRUE, Literal, Logic
 
-Bits: TypeAlias = Sequence[Literal]
+type Bits = Sequence[Literal]
 # A weight for each node. That of node 0 stands for a constant.
-Weights: TypeAlias = Mapping[int, int]
+type Weights = Mapping[int, int]
 
 
 def _mux(select: int, off: int, on: int) -> int:

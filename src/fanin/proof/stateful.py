@@ -5,14 +5,13 @@ of clock 0 reaches a state bit after as many clocks as in_valid takes to get the
 """
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from fanin.proof.cells import Bit, Modules, UndecidedError
 from fanin.proof.hardware import Hardware, Point
 from fanin.proof.logic import Literal, Logic
 
 # The instances that lead to a module, and one of its nets.
-_Net: TypeAlias = tuple[tuple[str, ...], Bit]
+type _Net = tuple[tuple[str, ...], Bit]
 
 
 @dataclass

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from fanin._util.errors import FaninError
 
-YosysModule: TypeAlias = Mapping[str, Any]
+type YosysModule = Mapping[str, Any]
 
 
 @dataclass(frozen=True)

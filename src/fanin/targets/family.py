@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from fanin.targets.cells import CellTypes
 from fanin.targets.wiring import Instance, Signal, Word
 
 # How many bits of weight 1, 2, ... one group of an adder counts. (3, 2) sums to at most 7.
-Group: TypeAlias = tuple[int, ...]
+type Group = tuple[int, ...]
 # The vendor's cells for one of fanin's, and the word that they give.
-Built: TypeAlias = tuple[list[Instance], Word]
+type Built = tuple[list[Instance], Word]
 
 
 class Position(NamedTuple):
@@ -105,8 +105,8 @@ class Family:
     def longest_shift(self) -> int:
         return self.primitives.longest_shift if self.primitives else 1
 
-    def with_pads(self) -> "Family":
+    def with_pads(self) -> Family:
         return replace(self, synthesis=self.synthesis.replace(" -noiopads", ""))
 
-    def with_block_ram(self) -> "Family":
+    def with_block_ram(self) -> Family:
         return replace(self, synthesis=self.synthesis.replace(" -nobram", ""), block_ram=True)

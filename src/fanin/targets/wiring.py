@@ -1,7 +1,7 @@
 """Buses and instances, in no particular hardware language."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 
 class Bus(NamedTuple):
@@ -14,7 +14,7 @@ class Bus(NamedTuple):
     scalar: bool = False
 
     @property
-    def bits(self) -> list["Signal"]:
+    def bits(self) -> list[Signal]:
         return [Slice(self, index) for index in range(self.width)]
 
 
@@ -30,8 +30,8 @@ class Constant(NamedTuple):
 
 
 # A word is a sequence of signals, low bits first.
-Signal: TypeAlias = Slice | Constant
-Word: TypeAlias = Sequence[Signal]
+type Signal = Slice | Constant
+type Word = Sequence[Signal]
 LOW, HIGH = Constant(0), Constant(1)
 # Among a vendor's cells: a 0 that synthesis does not see through until it has mapped the logic.
 HIDDEN_LOW = Slice(Bus("hidden_low", 1), 0)

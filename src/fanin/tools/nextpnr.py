@@ -39,7 +39,7 @@ class Router:
     devices: Mapping[str, FpgaPart]
 
     @classmethod
-    def find(cls, family: Family, device: str | None, nextpnr: str | None) -> "Router":
+    def find(cls, family: Family, device: str | None, nextpnr: str | None) -> Router:
         if not (kind := family.nextpnr):
             raise FaninError(
                 f"nextpnr routes {listing(ROUTED)}, and this design is for {family.name}. "

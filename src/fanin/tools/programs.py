@@ -82,7 +82,7 @@ def run(command: list[str], folder: Path, log: str | None = None) -> str:
     return output
 
 
-def _stop(process: "subprocess.Popen[str]") -> None:
+def _stop(process: subprocess.Popen[str]) -> None:
     """Compilers start children, which would hold the pipe open."""
     if hasattr(os, "killpg"):
         os.killpg(process.pid, signal.SIGKILL)

@@ -93,14 +93,14 @@ def _constants(batch: NodeBatch, ranges: Sequence[graph.Range]) -> dict[str, Seq
 
 
 def _wired(batch: NodeBatch) -> dict[str, Sequence[int]]:
-    pins = zip(*map(wiring, batch.nodes, batch.sources), strict=True)
+    pins = zip(*map(wiring, batch.nodes, batch.sources, strict=True), strict=True)
     return dict(zip(_PINS, pins, strict=True))
 
 
 def _delay_lines(batch: NodeBatch) -> dict[str, Sequence[int]]:
     """The delays of one source share a ring, which lies at `ring` among all of the batch's."""
     pins, steps = (
-        list(map(wiring, batch.nodes, batch.sources)),
+        list(map(wiring, batch.nodes, batch.sources, strict=True)),
         [node.steps for node in batch.nodes],
     )
     lengths: dict[tuple[int, int, int], int] = {}

@@ -63,14 +63,14 @@ class NamedPorts:
     inputs: tuple[NamedInput, ...]
 
     @classmethod
-    def of(cls, core: Interface, port: Port, image_shape: Sequence[int] | None) -> "NamedPorts":
+    def of(cls, core: Interface, port: Port, image_shape: Sequence[int] | None) -> NamedPorts:
         fields = port.fields
         if image_shape and math.prod(image_shape) == len(fields) and _fit_one_bus(fields):
             return cls(core, (NamedInput("pixels", fields[0], tuple(image_shape)),))
         # out_scores is kept free even where there is none, so that --scores renames no port.
         in_use = [pin.name for pin in core.pins] + ["out_scores", "u_core"]
         in_use += [f"{core.top}{suffix}" for suffix in ("", "_ports", "_axis")]
-        return cls(core, tuple(map(NamedInput, port_names(fields, in_use), fields)))
+        return cls(core, tuple(map(NamedInput, port_names(fields, in_use), fields, strict=True)))
 
     @property
     def top(self) -> str:

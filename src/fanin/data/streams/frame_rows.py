@@ -33,7 +33,7 @@ class FrameRows:
         self.unanswerable = np.zeros(len(self), bool)
 
     @classmethod
-    def from_array(cls, port: Port, stream: Streaming, x: Array, source: str = "X") -> "FrameRows":
+    def from_array(cls, port: Port, stream: Streaming, x: Array, source: str = "X") -> FrameRows:
         """Frames; or for a signal, one whole recording as (samples[, channels])."""
         whole = stream.kind == "signal" and x.shape[1:] in (
             (),

@@ -35,7 +35,7 @@ class Recordings:
     channel_names: tuple[str, ...] = ()
 
     @classmethod
-    def from_array(cls, x: Array, kind: str, source: str) -> "Recordings":
+    def from_array(cls, x: Array, kind: str, source: str) -> Recordings:
         """(frames, samples[, channels]) of a signal, or (frames, height, width[, channels])."""
         axes = 1 + KINDS.index(kind)
         if x.ndim not in (axes + 1, axes + 2) or x.dtype.kind not in "biuf" or not x.size:

@@ -23,7 +23,7 @@ class Windows(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, lengths: Array, size: int, stride: int | None) -> "Windows":
+    def of(cls, lengths: Array, size: int, stride: int | None) -> Windows:
         """One every `stride` samples, or just the first. A short recording has one all the same."""
         counts = np.maximum((lengths - size) // stride + 1, 1) if stride else np.ones_like(lengths)
         recording, ends = np.repeat(np.arange(len(lengths)), counts), lengths.cumsum()

@@ -43,9 +43,7 @@ class Core:
             raise FaninError(f"The threshold must be 0 to {_MOST_THRESHOLD}, not {self.threshold}.")
 
     @classmethod
-    def of(
-        cls, memory: DilutedMemory, engine: str, threshold: int = 0, top: str = _PREFIX
-    ) -> "Core":
+    def of(cls, memory: DilutedMemory, engine: str, threshold: int = 0, top: str = _PREFIX) -> Core:
         filter_bits = memory.check.size if memory.check and engine == "winner" else 0
         return cls(top, engine, memory.groups, memory.bits, filter_bits, threshold)
 

@@ -42,7 +42,7 @@ class RowTensor:
     # The chain p, if this is 1 - p.
     complement: LayerBuilder | None = None
 
-    def then(self, step: Callable[..., None], *arguments: Any, **changes: Any) -> "RowTensor":
+    def then(self, step: Callable[..., None], *arguments: Any, **changes: Any) -> RowTensor:
         """After a method of Chain. Other nodes may still read these rows, so they stay."""
         builder = copy(self.builder)
         step(builder, *arguments)

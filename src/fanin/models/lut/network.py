@@ -25,7 +25,7 @@ class Tables:
     shift: Array
 
     @classmethod
-    def blank(cls, units: Array) -> "Tables":
+    def blank(cls, units: Array) -> Tables:
         count = len(units)
         pins = np.full((count, MOST_TABLE_INPUTS), OPEN_PIN, np.int64)
         return cls(
@@ -35,21 +35,21 @@ class Tables:
     def __len__(self) -> int:
         return len(self.entries)
 
-    def __getitem__(self, which: Array | slice) -> "Tables":
+    def __getitem__(self, which: Array | slice) -> Tables:
         return Tables(*(getattr(self, field.name)[which] for field in fields(self)))
 
-    def __setitem__(self, which: Array, other: "Tables") -> None:
+    def __setitem__(self, which: Array, other: Tables) -> None:
         for field in fields(self):
             getattr(self, field.name)[which] = getattr(other, field.name)
 
-    def __add__(self, other: "Tables") -> "Tables":
+    def __add__(self, other: Tables) -> Tables:
         pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
         return Tables(*map(np.concatenate, pairs))
 
-    def of_unit(self, unit: int) -> "Tables":
+    def of_unit(self, unit: int) -> Tables:
         return self[np.flatnonzero(self.unit == unit)]
 
-    def renumbered(self, signals: Array) -> "Tables":
+    def renumbered(self, signals: Array) -> Tables:
         return replace(self, pins=signals[self.pins])
 
 
@@ -103,7 +103,9 @@ class TableNetwork:
             scale, biases = 2 * scale, 2 * biases + (1, 0)
         for unit, bias in enumerate(biases.tolist()):
             tables = self.voting.of_unit(unit)
-            sources = tuple(map(add_table, tables.pins.tolist(), tables.entries.tolist()))
+            sources = tuple(
+                map(add_table, tables.pins.tolist(), tables.entries.tolist(), strict=True)
+            )
             weights = tuple(scale << shift for shift in tables.shift.tolist())
             sums.append(builder.add(Sum(sources, weights, bias)))
         answer = builder.add(Argmax(tuple(sums))) if len(sums) > 1 else sums[0]

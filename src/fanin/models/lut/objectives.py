@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,9 +17,9 @@ TOP_SHIFT = 8
 _PRIOR_WEIGHT = 1e-4
 _SHARPNESS = np.geomspace(0.3, 9.0, 25).tolist()
 # The targets and the weights of the rows.
-Aims: TypeAlias = tuple[Array, Array]
+type Aims = tuple[Array, Array]
 # What the circuit's answer means, and what to multiply its sums by.
-Output: TypeAlias = tuple[Classes | Quantity, int]
+type Output = tuple[Classes | Quantity, int]
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ class SumObjective:
     units = 1
 
     @classmethod
-    def for_rows(cls, rows: Rows) -> "SumObjective":
+    def for_rows(cls, rows: Rows) -> SumObjective:
         """The heaviest table weighs about one standard deviation, within 53 bits overall."""
         exponent = math.frexp(float(np.abs(rows.target).max()))[1]
         values = np.ldexp(rows.target, -exponent)
@@ -153,4 +152,4 @@ class SumObjective:
         network.bias[0] += round(loss.centre())
 
 
-Objective: TypeAlias = VoteObjective | SumObjective
+type Objective = VoteObjective | SumObjective

@@ -36,7 +36,7 @@ class FalsePositiveLimit:
     held_out_share: float
 
     @classmethod
-    def planned(cls, options: TableOptions, examples: Examples) -> "FalsePositiveLimit | None":
+    def planned(cls, options: TableOptions, examples: Examples) -> FalsePositiveLimit | None:
         """Refuse at once a rate that these rows cannot vouch for."""
         rate, positive = options.false_positive_rate, options.positive
         if rate is None:

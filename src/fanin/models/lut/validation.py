@@ -21,12 +21,12 @@ class Validation:
     def loss(self) -> float:
         return float(self.losses.mean())
 
-    def clearly_beats(self, other: "Validation") -> bool:
+    def clearly_beats(self, other: Validation) -> bool:
         """Better by more than a standard error, and by enough to matter."""
         gains = other.losses - self.losses
         return bool(gains.mean() > max(gains.std() / len(gains) ** 0.5, 0.04 * other.loss, 1e-3))
 
-    def is_as_good_as(self, other: "Validation") -> bool:
+    def is_as_good_as(self, other: Validation) -> bool:
         """Where neither makes a mistake, the loss only tells which is more sure of itself."""
         return self.mistakes <= other.mistakes and (self.loss <= other.loss or not self.mistakes)
 

@@ -76,16 +76,16 @@ class _NetworkEstimator(NetworkParameters, Estimator):
         kind = CIRCUIT_ESTIMATORS[model.output.task.name]
         return kind().adopt(fitted, list(getattr(self, "feature_names_in_", ())))
 
-    def plot_wiring(self) -> "Figure":
+    def plot_wiring(self) -> Figure:
         check_is_fitted(self)
         return plots.wiring(self.model_.network)
 
-    def plot_errors(self, X: Any) -> "Figure":
+    def plot_errors(self, X: Any) -> Figure:
         """The size of the error that reaches each layer, when the outputs are off by about 1."""
         inputs = self._inputs(X)
         return plots.errors_by_layer({"": plots.error_sizes(self.model_.network, inputs)})
 
-    def plot_learning(self) -> "Figure":
+    def plot_learning(self) -> Figure:
         check_is_fitted(self, "loss_curve_")
         return plots.learning_curve(self.loss_curve_, self.validation_curve_)
 

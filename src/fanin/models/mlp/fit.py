@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +34,7 @@ _JUDGING_SHARE, _ROWS_TO_JUDGE, _LONG_RUN = 0.2, 100, 32
 _FEWEST_EPOCHS, _MOST_EPOCHS, _EPOCHS_BY_EPOCH = 5, 2000, 300
 
 # A network's inputs, its targets, and the rows' weights.
-_Arrays: TypeAlias = tuple[Array, Array, Array]
+type _Arrays = tuple[Array, Array, Array]
 
 
 @dataclass(repr=False, eq=False)

@@ -43,13 +43,13 @@ class Layer:
     collects: bool = False
 
     @classmethod
-    def blank(cls, sources: Array, activation: str | None) -> "Layer":
+    def blank(cls, sources: Array, activation: str | None) -> Layer:
         """With no activation, a layer of collection units."""
         weights, bias = np.zeros(sources.shape), np.zeros(len(sources))
         return cls(sources, weights, bias, activation or "linear", collects=activation is None)
 
     @classmethod
-    def dense(cls, weights: Array, bias: Array, activation: str) -> "Layer":
+    def dense(cls, weights: Array, bias: Array, activation: str) -> Layer:
         sources = np.broadcast_to(np.arange(weights.shape[1]), weights.shape)
         return cls(sources, np.asarray(weights, float), np.asarray(bias, float), activation)
 
@@ -95,7 +95,7 @@ class Network:
             raise FaninError("The network's layers do not fit together, or are not finite.")
 
     @classmethod
-    def of(cls, inputs: int, *layers: Layer) -> "Network":
+    def of(cls, inputs: int, *layers: Layer) -> Network:
         """A network that takes its inputs as they are."""
         return cls(np.zeros(inputs), np.ones(inputs), layers)
 
@@ -113,7 +113,7 @@ class Network:
         """The most readers of any input or unit."""
         return max(int(np.bincount(layer.sources.ravel()).max()) for layer in self.layers)
 
-    def with_layers(self, layers: list[Layer]) -> "Network":
+    def with_layers(self, layers: list[Layer]) -> Network:
         return replace(self, layers=tuple(layers))
 
     def scaled(self, x: Array, dtype: type = np.float64) -> Array:
@@ -146,5 +146,5 @@ class Network:
 
     @cached_property
     def _matrices(self) -> list[Any]:
-        matrices = map(Layer.matrix, self.layers, self.sizes)
+        matrices = map(Layer.matrix, self.layers, self.sizes, strict=False)
         return [m.toarray() if 8 * m.nnz > m.shape[0] * m.shape[1] else m for m in matrices]

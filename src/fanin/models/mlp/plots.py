@@ -33,7 +33,7 @@ def error_sizes(network: Network, x: Array) -> Array:
     return np.asarray(np.sqrt(totals / network.sizes[1:] / max(len(rows), 1)))
 
 
-def errors_by_layer(sizes: Mapping[str, Array]) -> "Figure":
+def errors_by_layer(sizes: Mapping[str, Array]) -> Figure:
     figure, axes = new_figure("Layers back from the output", "RMS delta", whole_x=True)
     for name, own in sizes.items():
         axes.semilogy(own[::-1], "o-", markersize=4, label=name)
@@ -42,7 +42,7 @@ def errors_by_layer(sizes: Mapping[str, Array]) -> "Figure":
     return figure
 
 
-def learning_curve(losses: Array, scores: Mapping[int, float]) -> "Figure":
+def learning_curve(losses: Array, scores: Mapping[int, float]) -> Figure:
     figure, axes = new_figure("Epoch", "Mean squared error in training", whole_x=True)
     axes.semilogy(np.arange(1, len(losses) + 1), losses)
     if scores:
@@ -53,7 +53,7 @@ def learning_curve(losses: Array, scores: Mapping[int, float]) -> "Figure":
     return figure
 
 
-def wiring(network: Network) -> "Figure":
+def wiring(network: Network) -> Figure:
     """Inputs are on the left. Heavier weights are darker; blue is positive and red negative."""
     from matplotlib.collections import LineCollection
 

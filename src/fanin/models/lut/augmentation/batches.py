@@ -1,14 +1,13 @@
 """Where each batch of rows comes from. Memory holds one batch, however many are drawn."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from fanin.data.rows import Rows
 
 # From the most rows wanted to the next batch.
-Batches: TypeAlias = Callable[[int], Rows]
+type Batches = Callable[[int], Rows]
 
 
 def in_turn(rows: Rows) -> Batches:

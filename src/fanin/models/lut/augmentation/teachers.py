@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from fanin.data.rows import Rows
 from fanin.models.lut.augmentation.jitter import Space, squared_distances
 
 # From rows of words to (rows, classes) probabilities, or to a value for each row.
-Teacher: TypeAlias = Callable[[Array], Array]
+type Teacher = Callable[[Array], Array]
 # From training rows to a teacher.
-TeacherFactory: TypeAlias = Callable[[Rows], Teacher]
+type TeacherFactory = Callable[[Rows], Teacher]
 
 # A kernel machine's time grows with the cube of its rows.
 _MOST_KERNEL_ROWS = 5000

@@ -41,7 +41,7 @@ class Loss(ABC):
         """Update what the units have in common."""
 
     @abstractmethod
-    def on_rows(self, rows: Array, weight: Array) -> "Loss":
+    def on_rows(self, rows: Array, weight: Array) -> Loss:
         """A copy for just these rows."""
 
     @abstractmethod

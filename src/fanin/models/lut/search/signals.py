@@ -29,7 +29,7 @@ class Signals:
     @classmethod
     def build(
         cls, rows: Rows, candidates: Candidates, chosen: Array, shared: int, workers: Workers
-    ) -> "Signals":
+    ) -> Signals:
         """There is space for `shared` tables, which `run_shared` fills."""
         groups = plane_words(len(chosen))
         planes = np.zeros((64 * (groups + plane_words(shared)), plane_words(len(rows))), np.uint64)

@@ -18,7 +18,7 @@ class UnitLoss:
     logistic: bool
 
     @classmethod
-    def of(cls, scores: Array, unit: int, target: Array, weight: Array, classes: int) -> "UnitLoss":
+    def of(cls, scores: Array, unit: int, target: Array, weight: Array, classes: int) -> UnitLoss:
         """`scores` are (units, frames)."""
         margin = scores[unit]
         if classes > 2:
@@ -28,7 +28,7 @@ class UnitLoss:
         wanted = target == unit + (classes == 2) if classes else target
         return cls(margin.astype(np.float32), wanted.astype(np.float32), weight, bool(classes))
 
-    def on(self, frames: Array, weight: Array) -> "UnitLoss":
+    def on(self, frames: Array, weight: Array) -> UnitLoss:
         return replace(self, margin=self.margin[frames], target=self.target[frames], weight=weight)
 
     def slopes(self) -> tuple[Array, Array]:

@@ -29,7 +29,7 @@ class Planes:
     workers: Workers
 
     @classmethod
-    def of(cls, rows: Rows, menu: Menu, taps: Iterable[int], workers: Workers) -> "Planes":
+    def of(cls, rows: Rows, menu: Menu, taps: Iterable[int], workers: Workers) -> Planes:
         """Only the planes that these taps read."""
         planes, samples = np.unique(menu.wiring[list(taps), 0]), menu.framing.samples
         runner = Runner(menu.circuit(), [menu.planes[plane] for plane in planes], "bits")
@@ -57,7 +57,7 @@ class Planes:
             bits, len(rows), counted.view(np.uint64), np.c_[lines, menu.wiring[:, 1]], workers
         )
 
-    def sample(self, frames: Array) -> "Planes":
+    def sample(self, frames: Array) -> Planes:
         """The frames must fill whole blocks."""
         bits = np.empty((*self.bits.shape[:2], len(frames)), np.uint64)
         self.workers.over_rows(

@@ -25,7 +25,7 @@ class PinSearch(NamedTuple):
     pace: float
 
     @property
-    def polish(self) -> "PinSearch":
+    def polish(self) -> PinSearch:
         """For the last sweep: entries from many frames, and hardly any new pins."""
         return self._replace(sample_frames=4 * self.sample_frames, swaps=1, tries=1)
 
@@ -47,7 +47,7 @@ class Recipe(NamedTuple):
     pace: float = 1.0
 
     @classmethod
-    def of(cls, menu: Menu, options: TableOptions, tables: int, frames: int) -> "Recipe":
+    def of(cls, menu: Menu, options: TableOptions, tables: int, frames: int) -> Recipe:
         usual, (longer, wider) = RECIPES[len(menu.framing.shape)], _EFFORTS[options.effort]
         copies = min(usual.copies, wider * _MOST_VOTING / (tables * frames * _words(menu)))
         return usual._replace(
@@ -70,7 +70,9 @@ class Recipe(NamedTuple):
 # By a frame's dimensions. A set of signals is soon learned by heart, and one of images is not.
 RECIPES = {
     1: Recipe(sweeps=5, work=2e10, tries=32, copies=1.5, plenty=2e4, margin=1, polishes=False),
-    2: Recipe(sweeps=6, work=2e11, tries=32, copies=2.5, plenty=1e3, margin=1.15, polishes=True, pace=0.6),
+    2: Recipe(
+        sweeps=6, work=2e11, tries=32, copies=2.5, plenty=1e3, margin=1.15, polishes=True, pace=0.6
+    ),
 }
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import Context
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import joblib
 
@@ -19,7 +19,7 @@ from fanin.models.lut.fit import fit
 from fanin.models.lut.options import TableOptions
 
 # Yields each run with its result, in the order in which they finish.
-Runner: TypeAlias = Callable[[Sequence[TableOptions]], Iterator[tuple[TableOptions, Fitted]]]
+type Runner = Callable[[Sequence[TableOptions]], Iterator[tuple[TableOptions, Fitted]]]
 
 _CONNECT_SECONDS = 30
 

@@ -64,7 +64,7 @@ class Sweep:
         seeds: int,
         budgets: Sequence[int],
         runner: Runner,
-    ) -> "Sweep":
+    ) -> Sweep:
         # Refuse an impossible budget before any time is spent on the others.
         least = least_budget(job.examples, options)
         for budget in budgets:

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TypeAlias
 
 import numpy as np
 
@@ -133,7 +132,7 @@ class DeltaPretraining:
         return 2 * codes - 1 if layer.activation == "tanh" else codes
 
 
-Initialiser: TypeAlias = Uniform | DeltaPretraining
+Initialiser = Uniform | DeltaPretraining
 INITIALISERS: dict[str, Initialiser] = {"random": Uniform(), "dpt": DeltaPretraining()}
 
 

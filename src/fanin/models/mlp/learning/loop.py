@@ -106,7 +106,7 @@ def _draw_orders(count: int, rows: int, weight: Array | None, rng: np.random.Gen
     # Evenly spaced, so each row comes as often as its weight says, to within one.
     edges = np.cumsum(weight, dtype=float)
     points = (np.arange(rows) + rng.random((count, 1))) * (edges[-1] / rows)
-    return rng.permuted(np.searchsorted(edges[:-1], points, side="right"), axis=1)
+    return np.asarray(rng.permuted(np.searchsorted(edges[:-1], points, side="right"), axis=1))
 
 
 def _run(

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal
 
 from fanin._util.errors import FaninError, listing
 from fanin.models.mlp.learning import kernels
 
-Slope: TypeAlias = Literal["true", "partial"] | float
+type Slope = Literal["true", "partial"] | float
 _SLOPES = {"true": kernels.TRUE_SLOPE, "partial": kernels.PARTIAL_ERROR}
 _WORDS = {"mode": ("pattern", "epoch"), "output_slope": _SLOPES, "hidden_slope": _SLOPES}
 
