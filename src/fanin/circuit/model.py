@@ -35,7 +35,7 @@ class Classes(Tagged, frozen=True, tag="Classes"):
         return answers
 
     @property
-    def parts(self) -> tuple["Classes"]:
+    def parts(self) -> tuple[Classes]:
         return (self,)
 
     def suits(self, sums: int) -> bool:
@@ -55,7 +55,7 @@ class Quantity(Tagged, frozen=True, tag="Quantity"):
         return np.asarray(np.ldexp(answers.astype(float), -self.frac_bits))
 
     @property
-    def parts(self) -> tuple["Quantity"]:
+    def parts(self) -> tuple[Quantity]:
         return (self,)
 
     def suits(self, sums: int) -> bool:

@@ -76,7 +76,6 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
     from fanin.models.importers.file_kinds import PICKLE, kind_of
     from fanin.models.importers.to_design import to_design, training_inputs
     from fanin.models.importers.trees.read import read_trees
-    from fanin.models.job import Source
     from fanin.models.lut.options import TableOptions
 
     folder, options, style = ModelFolder(output), pick(TableOptions, given), pick(Style, given)
@@ -88,7 +87,7 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
         return _convert_trees(trees, folder, to, simulate, given)
     if to == "network":
         _check_network_file(output)
-    rows = partial(training_inputs, pick(Source, given)) if given["data"] else None
+    rows = partial(training_inputs, steps.source_of(given)) if given["data"] else None
     network = convert_network(source, given["most_inputs"], given["fan_out"], given["task"], rows)
     click.echo(
         summary.describe_network(network.model_.network.sizes, network.model_.network.fan_in)
@@ -105,13 +104,12 @@ def command(model_path: Path, output: Path, to: str | None, simulate: bool, **gi
 
 
 def _convert_trees(
-    trees: "Ensemble", folder: "ModelFolder", to: str, simulate: bool, given: dict[str, Any]
+    trees: Ensemble, folder: ModelFolder, to: str, simulate: bool, given: dict[str, Any]
 ) -> None:
     from fanin.cli import steps
     from fanin.codegen.interface import Style
     from fanin.models.importers.trees.hardware import check_exact
     from fanin.models.importers.trees.job import plan_for, trees_to_design
-    from fanin.models.job import Source
     from fanin.models.lut.options import TableOptions
 
     if to == "network":
@@ -121,7 +119,7 @@ def _convert_trees(
         check_exact(trees, given["bits"])
     notify(trees.notices)
     with showing_progress():
-        plan, test = plan_for(trees, pick(Source, given), exact)
+        plan, test = plan_for(trees, steps.source_of(given), exact)
         ignore = [*given["ignore"], *plan.left_out]
         settled = {"task": trees.task, "formats": plan.formats, "ignore": ignore}
         job, options = steps.read(given | settled, plan.left_out), pick(TableOptions, given)

@@ -23,7 +23,9 @@ from fanin.tools.simulators import NoSimulatorError
 def source_of(given: Mapping[str, Any], several: bool = False) -> Source:
     label, *more = dict.fromkeys(given["label"] or [None])
     if more and (given.get("stream") or not several):
-        raise click.UsageError("Only fanin build, with tables on rows, takes more than one --label.")
+        raise click.UsageError(
+            "Only fanin build, with tables on rows, takes more than one --label."
+        )
     return pick(Source, {**given, "label": label, "more_labels": more})
 
 

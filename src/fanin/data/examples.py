@@ -48,7 +48,7 @@ class Examples:
     validation: Rows | None = None
     stream: Streaming | None = None
 
-    def outputs(self) -> list["Examples"]:
+    def outputs(self) -> list[Examples]:
         """These examples, once for each output."""
         if not isinstance(task := self.task, Several):
             return [self]

@@ -33,7 +33,7 @@ class Split:
     # The share of the rows that are copies of others.
     copies: float = 0.0
 
-    def of_output(self, index: int) -> "Split":
+    def of_output(self, index: int) -> Split:
         task = self.task
         assert isinstance(task, Several)
         rows, train = (task.rows_of(own, index) for own in (self.rows, self.train))

@@ -7,18 +7,27 @@ some bits from it and puts back their sum, until no column has more than one.
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from fanin._util.arrays import Array
-from fanin.mapping.counter_search import AREA, COLUMN, GIVES, SHAPE, TAKES, Shapes, beam_search, steps_from
 from fanin.mapping.adders import chain_layout, count_in_luts, group_rows, most_of, span
+from fanin.mapping.counter_search import (
+    AREA,
+    COLUMN,
+    GIVES,
+    SHAPE,
+    TAKES,
+    Shapes,
+    beam_search,
+    steps_from,
+)
 from fanin.mapping.netlist import FIRST_INPUT, Netlist
 from fanin.mapping.pairs import pair_luts
 from fanin.targets.families import Family, Group
 
-Heights: TypeAlias = tuple[int, ...]
+type Heights = tuple[int, ...]
 
 # Taller columns are cut down by the family's best step before the search starts.
 _TALL = 19
@@ -52,7 +61,9 @@ def plan(heights: Heights, family: Family, beam: int) -> tuple[Step, ...]:
     heap = np.array(heights, np.int32)
     for column in range(len(heap)):
         while heap[column] > _TALL:
-            steps.append(step := _best_on_one_column(len(heap) - column, family)._replace(column=column))
+            steps.append(
+                step := _best_on_one_column(len(heap) - column, family)._replace(column=column)
+            )
             heap[column : column + step.gives] += 1 - np.array(step.takes)
     path = beam_search(heap, _tabulated(family, len(heap)), beam)[::-1].tolist()
     return (*steps, *(_step(line, len(heap) - line[COLUMN], family) for line in path))
@@ -63,7 +74,9 @@ def _best_on_one_column(room: int, family: Family) -> Step:
     shapes, supply = _tabulated(family, room), np.zeros(room, np.int32)
     lines, supply[0] = np.zeros((shapes.capacity.shape[1] + 1, TAKES + room + 2), np.int32), _TALL
     count = steps_from(supply, shapes, lines)
-    return max((_step(line, room, family) for line in lines[:count].tolist()), key=_bits_saved_per_lut)
+    return max(
+        (_step(line, room, family) for line in lines[:count].tolist()), key=_bits_saved_per_lut
+    )
 
 
 def _step(line: list[int], room: int, family: Family) -> Step:
@@ -87,7 +100,9 @@ def _tabulated(family: Family, width: int) -> Shapes:
             kinds[:, room, number] = sum(spans), sum(spans[:-1]), set(groups) == {(1,)}
     chain_area = np.zeros((width + 1, 2), np.int32)
     for positions, carry in product(range(1, width + 1), (False, True)):
-        chain_area[positions, int(carry)] = family.chain.area(positions, carry) if family.chain else 0
+        chain_area[positions, int(carry)] = (
+            family.chain.area(positions, carry) if family.chain else 0
+        )
     positions, before_last, ripples = kinds
     return Shapes(capacity, positions, before_last, ripples, _plain_areas(family), chain_area)
 

@@ -81,7 +81,7 @@ def beam_search(heights: Array, shapes: Shapes, beam: int) -> Array:
             if column == width:
                 path = np.empty((depth[slot], TAKES + width + 2), np.int32)
                 for line in range(len(path)):
-                    slot, number = divmod(came_by[slot], most)  # noqa: PLW2901
+                    slot, number = divmod(came_by[slot], most)
                     for place in range(path.shape[1]):
                         path[line, place] = steps[slot][number, place]
                 return path
@@ -123,6 +123,8 @@ def _take_step(heights: Array, step: Array, after: Array) -> float:
     """Return roughly the LUTs still to spend: on surplus bits, and on carrying to the top."""
     for column in range(len(heights)):
         place = column - step[COLUMN]
-        after[column] = heights[column] + (1 - step[TAKES + place] if 0 <= place < step[GIVES] else 0)
+        after[column] = heights[column] + (
+            1 - step[TAKES + place] if 0 <= place < step[GIVES] else 0
+        )
     start = _first_unfinished(after)
     return float(7 * after[start:].sum() + 2 * (len(after) - start))

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from fanin.data.streams.windows import check_frame
 from fanin.data.task import Classification, Regression, Several, Task
 
 # To words for tables, or to values for a network.
-Encode: TypeAlias = Callable[[InputRows], Array]
+type Encode = Callable[[InputRows], Array]
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Targets:
     task: Task | Several
 
     @classmethod
-    def of_numbers(cls, y: Any, sample_weight: Any) -> "Targets":
+    def of_numbers(cls, y: Any, sample_weight: Any) -> Targets:
         values = _one_column(y, dtype=float)
         return cls(_name_of(y), values, _weights(sample_weight, len(values)), Regression())
 
     @classmethod
-    def side_by_side(cls, each: Sequence["Targets"], balance: bool = False) -> "Targets":
+    def side_by_side(cls, each: Sequence[Targets], balance: bool = False) -> Targets:
         names = tuple(own.name for own in each)
         if len(set(names)) < len(names):
             raise FaninError(f"y has the columns {listing(names)}. Give each its own name.")
@@ -55,7 +55,7 @@ class Targets:
         return cls(", ".join(names), values, each[0].weight, Several(names, tasks, balance))
 
     @classmethod
-    def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> tuple["Targets", Array]:
+    def of_classes(cls, y: Any, sample_weight: Any, class_weight: Any) -> tuple[Targets, Array]:
         """Also the distinct labels, in their own type."""
         column = _one_column(y, dtype=None)
         if pd.isna(column).any():
@@ -70,7 +70,7 @@ class Targets:
         return cls(_name_of(y), values, weight, Classification(plain_labels(labels))), labels
 
 
-def columns_of(y: Any) -> list["pd.Series[Any]"]:
+def columns_of(y: Any) -> list[pd.Series[Any]]:
     """The named columns of a y that has several. Otherwise none."""
     if (frame := as_pandas(y)) is None:
         frame = pd.DataFrame(cells if (cells := np.asarray(y)).ndim == 2 else None)

@@ -88,7 +88,7 @@ class Job:
         what = ", ".join(f"{own.label!r} as {own.task}" for own in examples.outputs())
         return f"{len(examples.rows):,} {rows}; predicting {what}"
 
-    def with_later_rows(self, source: Source, read: Callable[[Sequence[Path]], LaterRows]) -> "Job":
+    def with_later_rows(self, source: Source, read: Callable[[Sequence[Path]], LaterRows]) -> Job:
         job, task = self, self.examples.task
         for role, paths in (("validation", source.validation), ("test", source.test)):
             if not paths:

@@ -28,7 +28,7 @@ class Labelled:
     # Whether each row's class is the name of its file.
     by_file: bool = False
 
-    def with_labels(self, names: Sequence[str]) -> "Labelled":
+    def with_labels(self, names: Sequence[str]) -> Labelled:
         """These inputs become further labels."""
         if not names or self.file.labels is not None:
             return self

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from fanin.models.mlp.network import Network
 from fanin.models.mlp.trees import buffered, check_limit, onto_trees
 from fanin.targets.families import choose_family
 
-_Rows: TypeAlias = Callable[[], Dataset] | None
+type _Rows = Callable[[], Dataset] | None
 
 
 def convert(

@@ -27,10 +27,10 @@ class Neighbours:
     circuits: Mapping[int, Circuit] = field(default_factory=dict)
     place: int = 0
 
-    def for_output(self, place: int) -> "Neighbours":
+    def for_output(self, place: int) -> Neighbours:
         return Neighbours(self.circuits, place)
 
-    def joined_by(self, circuit: Circuit) -> "Neighbours":
+    def joined_by(self, circuit: Circuit) -> Neighbours:
         return Neighbours({**self.circuits, self.place: circuit})
 
     def area(self, room: Room) -> int:

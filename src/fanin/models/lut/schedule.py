@@ -116,7 +116,7 @@ class Schedule:
         trainer.settle()
         return trainer
 
-    def try_sums(self, trainer: Trainer) -> tuple["Schedule", Trainer]:
+    def try_sums(self, trainer: Trainer) -> tuple[Schedule, Trainer]:
         """Start again with sums of input words, and keep them if held-out rows prefer that."""
         held, budget, options = self.held, trainer.budget, self.options
         wide = len(self.problem.port.fields) > MOST_COLUMNS
@@ -132,23 +132,10 @@ class Schedule:
             ]
             rivals = [replace(self, problem=own, rng=rng, teacher_factory=None) for own in problems]
             screened = [validate(rival._screen(budget), held).loss for rival in rivals]
-        import os
-
-        if os.environ.get("DBG"):
-            print(
-                "  plain",
-                round(plain.loss, 5),
-                [
-                    (len(p.direct), p.tables, len(p.candidates.sums), p.sums_area, round(l, 5))
-                    for p, l in zip(problems, screened)
-                ],
-            )
         if min(screened, default=np.inf) > _SCREENING_MARGIN * plain.loss:
             return self, trainer
         rival = rivals[int(np.argmin(screened))]
         with_sums = rival.train_network(budget)
-        if os.environ.get("DBG"):
-            print("  full", validate(with_sums, held).loss, rival.teacher_factory is not None)
         return (
             (rival, with_sums)
             if validate(with_sums, held).clearly_beats(plain)

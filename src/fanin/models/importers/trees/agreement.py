@@ -21,7 +21,7 @@ class Judge:
     tolerance: float | None
 
     @classmethod
-    def of(cls, answers: Array, classifies: bool) -> "Judge":
+    def of(cls, answers: Array, classifies: bool) -> Judge:
         # The libraries' own answers are only as fine as a float32.
         least = max(float(np.abs(answers).max()) * 2.0**-23, 1e-30)
         return cls(None if classifies else max(_TOLERANCE * float(answers.std()), least))

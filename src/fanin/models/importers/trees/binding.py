@@ -78,7 +78,7 @@ class Exam:
     judge: Judge
 
     @classmethod
-    def of(cls, binding: Binding) -> "Exam":
+    def of(cls, binding: Binding) -> Exam:
         real = binding.values[:: 1 + len(binding.values) // _MOST_JUDGED_ROWS]
         values = np.vstack([real, make_probes(binding.port, real)])
         answers = binding.answers(values)

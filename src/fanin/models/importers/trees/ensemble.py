@@ -49,7 +49,7 @@ class Tree:
         sets: Mapping[int, Sequence[int] | Array] | None = None,
         gap: Array | float = np.nan,
         **fields: Any,
-    ) -> "Tree":
+    ) -> Tree:
         """`sets` has the codes that go right at each node that splits on categories."""
         nodes, count = np.zeros(len(values), _NODE), len(values)
         if not count or any(np.shape(own) != (count,) for own in fields.values()):

@@ -19,7 +19,7 @@ class Gate(NamedTuple):
     entries: int
 
     @classmethod
-    def of(cls, node: int) -> "Gate":
+    def of(cls, node: int) -> Gate:
         return cls((node,), 0b10)
 
     def over(self, pins: Sequence[int]) -> int:

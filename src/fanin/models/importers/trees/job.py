@@ -81,7 +81,7 @@ def trees_to_design(
     for kind, values, rows in judged:
         answers = binding.answers(values), fitted.model.predict_words(rows.words)
         setattr(imported, kind, plan.exam.judge.agreement(*answers))
-        before, after = (examples.task.measure(rows.target, own).headline for own in answers)
+        before, after = (examples.only_task.measure(rows.target, own).headline for own in answers)
         fitted.facts.conversion = Conversion(before=before, after=after, rows=kind, source="trees")
     return fitted, job
 

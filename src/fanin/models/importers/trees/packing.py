@@ -40,7 +40,7 @@ class Term:
         bits = int(np.bitwise_count(np.bitwise_or.reduce(self.values)).sum())
         return bits * (gates.area_of_table(len(self.pins)) + _LUTS_A_BIT)
 
-    def plus(self, other: "Term") -> "Term":
+    def plus(self, other: Term) -> Term:
         pins = tuple(sorted({*self.pins, *other.pins}))
         return Term(pins, self._over(pins) + other._over(pins), self.output)
 
@@ -52,8 +52,8 @@ class Term:
 
 class _Fork(NamedTuple):
     select: int
-    off: "_Fork | int"
-    on: "_Fork | int"
+    off: _Fork | int
+    on: _Fork | int
     leaves: int
 
 

@@ -64,7 +64,7 @@ class Runs:
     values: Array
 
     @classmethod
-    def of(cls, field: Field, marks: Landmarks, seen: Array) -> "Runs":
+    def of(cls, field: Field, marks: Landmarks, seen: Array) -> Runs:
         """`seen` are the field's values in the user's rows, in rising order."""
         word = field.format
         marked = words_of(np.append(marks.bounds, marks.points), word)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from statistics import median
-from typing import TypeAlias
 
 import numpy as np
 
@@ -28,11 +27,10 @@ _OVERSAMPLE, _FEWEST_ROWS = 2, 1500
 _DISCOUNT = 0.3
 # Both blocks of a pair see the same error, so each is to mend only a share of it. With few blocks
 # that would slow learning down, and there is little time to save.
-import os
-_SHARE_OF_A_PAIR, _BLOCKS_TO_PAIR = float(os.environ.get("SH", 0.7)), int(os.environ.get("BP", 8))
+_SHARE_OF_A_PAIR, _BLOCKS_TO_PAIR = 0.7, 8
 
 # The tables to refit, and on what terms.
-_Job: TypeAlias = tuple[Array, Prices, Search]
+type _Job = tuple[Array, Prices, Search]
 
 
 @dataclass
@@ -85,7 +83,9 @@ class RefitPass:
         unit = int(self.network.voting.unit[0])
         for start in range(0, len(blocks), 2):
             refit = partial(self._refit_block, loss, loss.need(unit), _SHARE_OF_A_PAIR)
-            changes, worths = zip(*self.workers.map(refit, self._jobs(blocks[start : start + 2])), strict=True)
+            changes, worths = zip(
+                *self.workers.map(refit, self._jobs(blocks[start : start + 2])), strict=True
+            )
             loss.settle(loss.move(unit, np.sum(changes, axis=0)))
             self.worths.extend(np.concatenate(worths).tolist())
 

@@ -46,7 +46,7 @@ class Smooth:
     mix: Array | None = None
 
     @classmethod
-    def fit(cls, goal: Goal, hidden: int, rng: np.random.Generator) -> "Smooth":
+    def fit(cls, goal: Goal, hidden: int, rng: np.random.Generator) -> Smooth:
         (rows, columns), units = goal.x.shape, goal.target.shape[1]
         x = _with_ones(goal.x)
         # The search runs on uncorrelated columns, where it needs far fewer steps.
@@ -56,7 +56,7 @@ class Smooth:
         ridge *= (_RIDGE_OF_HIDDEN if hidden else 1) / rows
         first = (columns + 1) * (hidden or units)
 
-        def unpack(flat: Array) -> "Smooth":
+        def unpack(flat: Array) -> Smooth:
             mix = flat[first:].reshape(-1, units) if hidden else None
             return cls(whiten @ flat[:first].reshape(columns + 1, -1), mix)
 

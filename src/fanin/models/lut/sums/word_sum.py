@@ -44,7 +44,7 @@ class WordSum:
             totals += sign * (word >> max(-power, 0) << max(power, 0))
         return (totals << self.shift) + self.bias
 
-    def without_lightest(self) -> "WordSum":
+    def without_lightest(self) -> WordSum:
         """The term whose word reaches least far goes, and its usual value joins the bias."""
         if not self.terms:
             return self
