@@ -103,8 +103,7 @@ def _tabulated(family: Family, width: int) -> Shapes:
         chain_area[positions, int(carry)] = (
             family.chain.area(positions, carry) if family.chain else 0
         )
-    positions, before_last, ripples = kinds
-    return Shapes(capacity, positions, before_last, ripples, _plain_areas(family), chain_area)
+    return Shapes(capacity, kinds[0], kinds[1], kinds[2], _plain_areas(family), chain_area)
 
 
 @cache

@@ -130,6 +130,8 @@ class Schedule:
                 *offers.direct(),
                 *(() if options.effort == "quick" else offers.compared(rng)),
             ]
+            # The user's teacher is always used, and only tables learn from it.
+            problems = [own for own in problems if own.tables or options.teacher is None]
             rivals = [replace(self, problem=own, rng=rng, teacher_factory=None) for own in problems]
             screened = [validate(rival._screen(budget), held).loss for rival in rivals]
         if min(screened, default=np.inf) > _SCREENING_MARGIN * plain.loss:

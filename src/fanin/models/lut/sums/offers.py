@@ -55,6 +55,8 @@ class Offers:
 
     def direct(self) -> Iterator[Problem]:
         """A linear model in the collection units: alone, and with tables for what it leaves."""
+        if not self._fills:
+            return
         goal, model = self._goal, Smooth.fit(self._goal, 0, np.random.default_rng(0))
         loss = self._held.loss(model.scores(self._held.x))[0]
         if loss > self._loss * (_LINEAR_HOPE if goal.classifies else _LINEAR_HOPE_OF_NUMBERS):
@@ -75,6 +77,8 @@ class Offers:
 
     def compared(self, rng: np.random.Generator) -> Iterator[Problem]:
         """The sums of a few hidden units, for comparators to read."""
+        if len(self._fills) < 2:
+            return
         goal, loss, best = self._goal_of(self._rows[:_HIDDEN_ROWS]), math.inf, None
         for hidden in _HIDDEN:
             model = Smooth.fit(goal, hidden, rng)
@@ -168,7 +172,7 @@ class Offers:
 
     def _words(self, rows: Rows) -> Array:
         columns = [filled(self._plain.port, rows.words, *own) for own in self._fills.items()]
-        return np.array(columns, float).reshape(-1, len(rows)).T
+        return np.array(columns, float).reshape(len(columns), len(rows)).T
 
     def _goal_of(self, rows: Rows) -> Goal:
         target = np.atleast_2d(self._plain.objective.targets(rows)).T.astype(float)
