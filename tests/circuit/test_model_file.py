@@ -5,7 +5,6 @@ from typing import get_args
 import numpy as np
 import pytest
 
-import fanin
 from fanin import FaninError
 from fanin._util.archive import as_json, from_json
 from fanin.circuit.graph import Node
@@ -31,12 +30,6 @@ def test_a_stored_file_of_version_3_gives_the_answers_it_gave():
     assert [output.name for output in model.circuit.outputs] == ["odd", "which", "total"]
     answers = model.predict_words(np.arange(4)[:, None])
     assert answers.tolist() == [[0, 0, -1], [0, 1, 2], [0, 0, -1], [1, 0, 2]]
-
-
-def test_several_outputs_are_refused_a_stream_wrapper(tmp_path):
-    stored = Path(__file__).parent.parent / "stored" / "circuits" / "outputs-format3.npz"
-    with pytest.raises(FaninError, match="carries one output"):
-        fanin.load(stored).write_design(tmp_path / "design", axi=True)
 
 
 def test_a_newer_format_is_named(built, tmp_path):

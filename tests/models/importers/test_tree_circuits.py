@@ -147,7 +147,6 @@ def test_every_disagreement_is_listed_and_too_many_are_a_warning(tmp_path):
 def test_requests_that_do_not_suit_the_trees_are_refused(monkeypatch):
     model = tree.DecisionTreeRegressor(max_depth=3).fit(X[NUMBERS], Y)
     unnamed = tree.DecisionTreeRegressor(max_depth=3).fit(X[["count"]].to_numpy(), Y)
-    accented = X[["size"]].apply(lambda column: column.cat.rename_categories(["é", "m", "l"]))
     boosted = model_of("xgboost", False).fit(X, Y)
     for cause, source, arguments in [
         ("Give them as data", model, {}),
@@ -157,7 +156,6 @@ def test_requests_that_do_not_suit_the_trees_are_refused(monkeypatch):
         ("take the columns 'price'", model, {"data": X.drop(columns="price")}),
         ("matched by position", unnamed, {"data": X}),
         ("which number each is", unnamed, {"data": X[["colour"]]}),
-        ("if they are in ASCII", model_of("xgboost", False).fit(accented, Y), {"data": accented}),
         ("'size' does not hold", boosted, {"data": X.assign(size="huge")}),
         ("'size' does not hold", boosted, {"data": X.assign(size=0.5)}),
         ("'zone' does not hold", boosted, {"data": X.assign(zone=X["zone"].cat.codes)}),
@@ -235,3 +233,11 @@ def test_trees_teach_tables_within_a_budget_even_through_a_link(command, tmp_pat
     change = report["conversion"]
     assert report["luts"] <= 120 and change["after"] > change["before"] - 0.15 > 0.4
     assert "leaf_bits" not in report["trees"] and report["trees"]["test"]["rows"] == 300
+
+
+def test_categories_need_not_be_ascii():
+    accented = X[["size"]].apply(lambda column: column.cat.rename_categories(["é", "m", "l"]))
+    model = model_of("xgboost", True).fit(accented, THREE)
+    assert np.array_equal(
+        fanin.convert(model, data=accented).predict(accented), model.predict(accented)
+    )

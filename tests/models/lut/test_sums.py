@@ -35,7 +35,7 @@ def test_a_sum_is_the_same_in_training_and_in_its_circuit(seed):
     own = WordSum(port, tuple(terms), int(rng.integers(-99, 99)), int(rng.integers(3)))
     builder, words = (
         CircuitBuilder(input_nodes(port)),
-        rng.integers(*port.ranges + [[0], [1]], (50, 4)),
+        rng.integers(*port.ranges, (50, 4), endpoint=True),
     )
     circuit = builder.build({"sum": builder.add(own.node(builder, 2))})
     assert np.array_equal(Evaluator(circuit).sums(words)[:, 0], 2 * own.values(words))

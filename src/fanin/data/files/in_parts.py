@@ -8,7 +8,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import IO
 
@@ -55,18 +55,22 @@ def read_in_parts(
         if suffix in NOT_DELIMITED:
             raise NotPlainError
         plan, done = _read_top(content, path, hints, notices), 0
-        texts = iter(lambda: content.read(_PART_BYTES) + content.readline(), b"")
-        while some := list(islice(texts, workers.count)):
-            if not (rest := content.read(1024) + content.readline()).strip():
-                some[-1] = (some[-1] + rest + content.read()).rstrip(b"\r\n")
-            else:
-                some[-1] += rest
+        for some in batched(_texts(content), workers.count, strict=False):
             for part in workers.map(lambda text: _read_part(text, plan), some):
                 lines = np.arange(len(part)) + plan.first_line + done
                 yield replace(part, lines=lines, rows_before=done)
                 done += len(part)
-    if not done:
-        raise NotPlainError
+
+
+def _texts(content: IO[bytes]) -> Iterator[bytes]:
+    """Whole lines, without the blank ones at the end of the file."""
+    text = b""
+    while later := content.read(_PART_BYTES) + content.readline():
+        if text and not later.isspace():
+            yield text
+            text = b""
+        text += later
+    yield text.rstrip(b"\r\n") + b"\n"
 
 
 def _read_top(content: IO[bytes], path: Path, hints: Hints, notices: list[str]) -> _Plan:
@@ -100,7 +104,7 @@ def _read_top(content: IO[bytes], path: Path, hints: Hints, notices: list[str]) 
 
 
 def _read_part(text: bytes, plan: _Plan) -> Dataset:
-    text, schema = text if text.endswith(b"\n") else text + b"\n", plan.schema
+    schema = plan.schema
     are_words = np.array([values is not None for values in schema.values])
     values = np.empty((text.count(b"\n"), len(are_words)))
     signs = ord(plan.separator), ord(plan.mark or "\0")
@@ -167,13 +171,16 @@ def _scan(
                 if place >= 0:
                     others[count] = place, digest, np.int64(start), np.int64(at)
                     count += 1
-            filled |= not np.isnan(value) or int(at - start) > 2
+            # Two quotes and a carriage return are no content.
+            filled |= not np.isnan(value) or int(at - start) > 2 * (text[start] == _QUOTE) + (
+                text[at - one] == _RETURN
+            )
             if (text[at] == _NEWLINE) != (column == len(places) - 1):
                 return -1
             if place >= 0:
                 values[row, place] = value
             at += one
-        if not filled and not are_words.all():
+        if not filled:
             return -1
     return count
 

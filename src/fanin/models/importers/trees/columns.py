@@ -115,7 +115,7 @@ def _coding(
         raise FaninError(
             f"Column {name!r} holds words such as {listing(words, 3)}, and the model does not say "
             "which number each is. Give the numbers that the trees were trained on. XGBoost "
-            "stores a data frame's categories from version 3.1, if they are in ASCII."
+            "stores a data frame's categories from version 3.1, but 3.2 only in ASCII."
         )
     return np.arange(len(words), dtype=float), codes
 

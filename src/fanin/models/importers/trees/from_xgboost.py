@@ -125,11 +125,12 @@ def _categories(columns: list[Mapping[str, Any]]) -> dict[int, list[Label]]:
     """Since 3.1, XGBoost stores a data frame's categories."""
     known: dict[int, list[Label]] = {}
     for index, column in enumerate(columns):
-        values: Array = np.array(column["values"], int)
+        values: Array = np.array(column.get("utf8_bytes", column.get("values")), int)
         if "offsets" not in column:
             known[index] = list(values.tolist())
-        # It cuts names at counts of letters but stores bytes, which garbles all but ASCII.
-        elif len(values) and 0 <= values.min() <= values.max() < 128:
-            text = "".join(map(chr, values))
-            known[index] = [text[start:end] for start, end in pairwise(column["offsets"])]
+        # Releases that store no "utf8_bytes" cut names at counts of letters, which garbles all
+        # but ASCII.
+        elif len(values) and ("utf8_bytes" in column or 0 <= values.min() <= values.max() < 128):
+            text, ends = values.astype(np.uint8).tobytes(), pairwise(column["offsets"])
+            known[index] = [text[start:end].decode() for start, end in ends]
     return known

@@ -183,7 +183,8 @@ class Offers:
 def _best_scale(real: Sequence[RealSum], price: float) -> tuple[float, list[Rounded]]:
     """One step for all these sums, and each in such steps."""
     finest = float(np.median([own.finest(price) for own in real]))
-    tries = ((step, [own.rounded(step, price) for own in real]) for step in finest * _SCALES)
+    steps: list[float] = (finest * _SCALES).tolist()
+    tries = ((step, [own.rounded(step, price) for own in real]) for step in steps)
     return min(tries, key=lambda pair: sum(own.cost for own in pair[1]))
 
 
