@@ -81,5 +81,5 @@ def test_sums_that_do_not_pay_leave_no_trace(monkeypatch):
     x = np.random.default_rng(0).integers(16, size=(900, 5))
     y = (x[:, 0] > 5) & (x[:, 1] < 11) | (x[:, 2] == 3)
     fitted = fanin.TableClassifier(80, effort="quick", random_state=0).fit(x, y)
-    monkeypatch.setattr("fanin.models.lut.schedule.MOST_COLUMNS", 0)
+    monkeypatch.setattr("fanin.models.lut.sums.trial._MOST_COLUMNS", 0)
     assert fitted.model_ == fanin.TableClassifier(**fitted.get_params()).fit(x, y).model_

@@ -11,6 +11,7 @@ from fanin.data.examples import Examples
 from fanin.data.rows import Rows
 from fanin.models.lut.network import ALL_ON, TableNetwork, Tables
 from fanin.models.lut.search.losses import CrossEntropy, Loss, SquaredError
+from fanin.models.lut.sums.word_sum import WordSum
 
 # A regression table weighs 2**0 to 2**TOP_SHIFT steps.
 TOP_SHIFT = 8
@@ -121,6 +122,9 @@ class SumObjective:
 
     def targets(self, rows: Rows) -> Array:
         return np.asarray(np.ldexp(rows.target, self.frac_bits))
+
+    def values_of(self, direct: WordSum, words: Array) -> Array:
+        return np.asarray(np.ldexp(direct.values(words), -self.frac_bits))
 
     def loss(
         self, network: TableNetwork, sums: Array, aims: Aims, sharpness: float, settling: bool

@@ -19,6 +19,7 @@ from fanin.models.lut.objectives import objective_for
 from fanin.models.lut.options import TableOptions
 from fanin.models.lut.problem import Neighbours, Problem
 from fanin.models.lut.schedule import Schedule
+from fanin.models.lut.sums.trial import try_sums
 from fanin.models.lut.threshold import FalsePositiveLimit
 from fanin.models.lut.validation import validate
 
@@ -46,7 +47,7 @@ class OutputFit:
         rows = examples.image_shape, parts.train, parts.held
         schedule = Schedule(problem, self.options, *rows, rng, workers)
         largest = schedule.train_network(int(budget or schedule.choose_size()))
-        self._schedule, largest = schedule.try_sums(largest)
+        self._schedule, largest = try_sums(schedule, largest, parts.method in ("runs", "groups"))
         # Mistakes at the usual threshold say little about those at a low false-positive rate.
         self._trainer = largest if self.limit else self._schedule.shrink(largest)
         self._as_good_as = None if self._trainer is largest else largest.budget

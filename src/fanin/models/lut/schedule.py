@@ -15,11 +15,12 @@ from fanin.models.lut.augmentation.teachers import (
     Teacher,
     TeacherFactory,
     mistakes,
+    on_the_rest,
     teacher_factories,
 )
+from fanin.models.lut.objectives import SumObjective
 from fanin.models.lut.options import TableOptions
 from fanin.models.lut.problem import Problem
-from fanin.models.lut.sums.offers import MOST_COLUMNS, Offers
 from fanin.models.lut.trainer import SearchSettings, Trainer
 from fanin.models.lut.validation import validate
 
@@ -65,8 +66,7 @@ _TEACHER_ROWS, _TEACHER_COLUMNS, _TEACHER_HELD_OUT = 30_000, 256, 40
 # A design is tried at this fraction of the size, if enough rows are held out to judge it.
 _MUCH_SMALLER, _HELD_OUT_TO_SHRINK, _SCREENING_ROWS = 4, 100, 20_000
 # After one round, a rival is dropped if it has so many times the loss.
-_SCREENING_MARGIN = 1.15
-_HELD_OUT_FOR_SUMS = 20
+SCREENING_MARGIN = 1.15
 
 
 @dataclass
@@ -116,34 +116,6 @@ class Schedule:
         trainer.settle()
         return trainer
 
-    def try_sums(self, trainer: Trainer) -> tuple[Schedule, Trainer]:
-        """Start again with sums of input words, and keep them if held-out rows prefer that."""
-        held, budget, options = self.held, trainer.budget, self.options
-        wide = len(self.problem.port.fields) > MOST_COLUMNS
-        if held is None or len(held) < _HELD_OUT_FOR_SUMS or wide or options.augment:
-            return self, trainer
-        # With random numbers of its own, a trial that fails leaves no trace.
-        rng, plain = self.rng.spawn(1)[0], validate(trainer, held)
-        with progress.step("Trying sums of columns"):
-            offers = Offers(self.problem, self.train, held, budget, plain.loss)
-            problems = [
-                *offers.direct(),
-                *(() if options.effort == "quick" else offers.compared(rng)),
-            ]
-            # The user's teacher is always used, and only tables learn from it.
-            problems = [own for own in problems if own.tables or options.teacher is None]
-            rivals = [replace(self, problem=own, rng=rng, teacher_factory=None) for own in problems]
-            screened = [validate(rival._screen(budget), held).loss for rival in rivals]
-        if min(screened, default=np.inf) > _SCREENING_MARGIN * plain.loss:
-            return self, trainer
-        rival = rivals[int(np.argmin(screened))]
-        with_sums = rival.train_network(budget)
-        return (
-            (rival, with_sums)
-            if validate(with_sums, held).clearly_beats(plain)
-            else (self, trainer)
-        )
-
     def shrink(self, trainer: Trainer) -> Trainer:
         """The smallest of some much smaller networks that is as good on the held-out rows."""
         if self.held is None or len(self.held) < _HELD_OUT_TO_SHRINK:
@@ -152,8 +124,8 @@ class Schedule:
         rounds = self._effort.augmented_rounds if self.options.augment else self._effort.rounds
         while 2 * (budget := max(trainer.budget // _MUCH_SMALLER, least)) <= trainer.budget:
             with progress.step(f"Trying {budget:,} LUTs"):
-                rival = self._screen(budget)
-                if validate(rival, self.held).loss > _SCREENING_MARGIN * best.loss + 0.02:
+                rival = self.screen(budget)
+                if validate(rival, self.held).loss > SCREENING_MARGIN * best.loss + 0.02:
                     break
                 self._explore(rival, self._batches(self.train), rounds, progress.ignore)
                 rival.fill_budget()
@@ -192,7 +164,7 @@ class Schedule:
     def _start(self, budget: int) -> Trainer:
         return Trainer(self.problem, budget, self._effort.settings, self.rng, self.workers)
 
-    def _screen(self, budget: int) -> Trainer:
+    def screen(self, budget: int) -> Trainer:
         """One round on some plain rows, which rules out most rivals."""
         trainer = self._start(budget)
         self._explore(trainer, in_turn(self.train[:_SCREENING_ROWS]), 1, progress.ignore)
@@ -235,6 +207,9 @@ class Schedule:
             options = teacher_factories(
                 self.problem.port, classes, len(self.train), seed, self.workers
             )
+            if isinstance(objective, SumObjective) and self.problem.direct:
+                known = partial(objective.values_of, self.problem.direct[0])
+                options = [partial(on_the_rest, known, own) for own in options]
             teachers = [teacher_factory(self.train) for teacher_factory in options]
             errors = np.array([mistakes(teacher(held.words), held) for teacher in teachers])
             best = int(np.argmin([*errors[:-1], errors[-1] * _FOREST_HANDICAP]))

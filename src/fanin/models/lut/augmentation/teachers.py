@@ -34,6 +34,12 @@ def teacher_factories(
     return [*machines, partial(_forest, classes, seed, workers)]
 
 
+def on_the_rest(known: Teacher, factory: TeacherFactory, rows: Rows) -> Teacher:
+    """For a number, of which the teacher has to learn only what the `known` part leaves."""
+    rest = factory(Rows(rows.words, rows.target - known(rows.words), rows.weight))
+    return lambda words: known(words) + rest(words)
+
+
 def mistakes(teaching: Array, rows: Rows) -> float:
     """The weighted error rate of (rows, classes) scores, or the squared error of values."""
     errors = (

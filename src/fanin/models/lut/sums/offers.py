@@ -16,7 +16,6 @@ from fanin.models.lut.sums.rounding import RealSum, Rounded
 from fanin.models.lut.sums.smooth import Goal, Smooth
 from fanin.models.lut.sums.word_sum import Term, WordSum, filled
 
-MOST_COLUMNS = 256
 # Rows times columns for a linear model, and rows for one with hidden units.
 _LINEAR_CELLS, _HIDDEN_ROWS = 2**19, 3000
 _HIDDEN = (1, 2, 4, 8)
