@@ -20,7 +20,9 @@ import proof
 import speed
 import stream_speed
 import streams
+import sums
 import timing
+import trees
 import width
 
 from fanin._util.files import write_files
@@ -32,6 +34,8 @@ MEASURES = {
     "speed": speed.measure,
     "families": families.measure,
     "proof": proof.measure,
+    "sums": sums.measure,
+    "trees": trees.measure,
     "streams": streams.measure,
     "stream_clocks": streams.measure_clocks,
     "speakers": streams.measure_speakers,

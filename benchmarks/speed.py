@@ -5,11 +5,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import xgboost
 from accuracy import files
 from timing import best_seconds, run_fanin, run_python
 
-from fanin import TableClassifier
+from fanin import TableClassifier, TableRegressor, load
 
 # What a user of XGBoost would write in place of `fanin predict`.
 _XGBOOST_PREDICT = """
@@ -29,6 +30,8 @@ def measure(data: Path) -> dict:
             "xgboost": xgboost.__version__,
             "beside_xgboost": [_beside_xgboost(*arrays, threads, Path(name)) for threads in (1, 2)],
             "normal_fit": [_normal_fit(*arrays[:2], threads) for threads in (1, 2)],
+            "sources": _sources(arrays[0], Path(name)),
+            "one_sum": _one_sum(data, *arrays[:2]),
             "predict_command": _predict_command(arrays[0], Path(name)),
         }
     print(results, flush=True)
@@ -64,11 +67,56 @@ def _normal_fit(X, y, threads: int) -> float:
     return best_seconds(lambda: model.fit(X, y), 2)
 
 
-def _predict_command(X, folder: Path) -> dict:
-    pd.DataFrame(X).add_prefix("x").to_csv(folder / "rows.csv", index=False)
-    return {
-        "rows": len(X),
-        "file_megabytes": round((folder / "rows.csv").stat().st_size / 2**20),
-        "fanin": run_fanin("predict", folder / "model.npz", folder / "rows.csv"),
-        "xgboost": run_python("-c", _XGBOOST_PREDICT, folder / "model.json", folder / "rows.csv"),
+def _sources(X, folder: Path) -> list[dict]:
+    """On one thread. Each side gets its own pixels, in the same form."""
+    ours, theirs = load(folder / "model.npz"), xgboost.XGBClassifier()
+    theirs.load_model(folder / "model.json")
+    ours.n_jobs, _ = 1, theirs.set_params(n_jobs=1)
+    names = [f"x{index}" for index in range(X.shape[1])]
+    forms = {
+        "Array, by rows": np.ascontiguousarray,
+        "Array, by columns": np.asfortranarray,
+        "pandas": lambda x: pd.DataFrame(np.asfortranarray(x), columns=names),
+        "polars": lambda x: pl.DataFrame(np.asfortranarray(x), names),
     }
+
+    def speed(model, given) -> float:
+        return len(X) / best_seconds(lambda: model.predict(given), 4)
+
+    return [
+        {"form": title, "type": kind}
+        | {"fanin": speed(ours, form(X.astype(kind)))}
+        | {"xgboost": speed(theirs, form((X >> 4).astype(kind)))}
+        for title, form in forms.items()
+        for kind in ("uint8", "int64", "float32", "float64")
+    ]
+
+
+def _one_sum(data: Path, X, y) -> dict:
+    """Seconds on one thread and on two."""
+    gems = pd.read_csv(files(data, "diamonds")[0])
+    jobs = {
+        "MNIST's odd digits, 1,000 LUTs": (TableClassifier(1000, random_state=0), X, y % 2),
+        "diamonds, 700 LUTs": (TableRegressor(700, random_state=0), gems, gems.pop("price")),
+    }
+
+    def seconds(model, rows, labels, threads: int) -> float:
+        return best_seconds(lambda: model.set_params(n_jobs=threads).fit(rows, labels), 2)
+
+    return {title: [seconds(*job, threads) for threads in (1, 2)] for title, job in jobs.items()}
+
+
+def _predict_command(X, folder: Path) -> list[dict]:
+    """The first run of ours compiles its reader."""
+    rows, pixels = folder / "rows.csv", pl.DataFrame(X, [f"x{i}" for i in range(X.shape[1])])
+    runs = []
+    for copies in (1, 1, 10):
+        pl.concat([pixels] * copies).write_csv(rows)
+        runs.append(
+            {
+                "file_megabytes": round(rows.stat().st_size / 2**20),
+                "fanin": run_fanin("predict", folder / "model.npz", rows),
+                "xgboost": run_python("-c", _XGBOOST_PREDICT, folder / "model.json", rows),
+            }
+        )
+    return runs[1:]
