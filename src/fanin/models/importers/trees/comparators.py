@@ -5,7 +5,7 @@ import numpy as np
 from fanin.circuit.graph import MOST_ONE_OF_BITS, AtLeast, Bit, OneOf
 from fanin.models.importers.trees.binding import Binding
 from fanin.models.importers.trees.ensemble import Tree
-from fanin.models.importers.trees.gates import OFF, ON, Gate, Gates
+from fanin.models.importers.trees.gates import OFF, ON, Gates, SplitGate
 
 
 class Comparators:
@@ -32,7 +32,7 @@ class Comparators:
             gate = self._gates.choose(flag, gate, OFF if sides[-1] == mirrored else ON)
         return None if gate == OFF else self._gates.node(gate), mirrored
 
-    def _changing_at(self, field: int, changes: list[int]) -> Gate:
+    def _changing_at(self, field: int, changes: list[int]) -> SplitGate:
         """Off at the field's least word, and changing at each of these."""
         gates, word = self._gates, self._binding.port.formats[field]
         # A table of the whole word doubles with each bit. Comparators grow with the changes.
@@ -40,7 +40,7 @@ class Comparators:
         if len(changes) > 1 and small:
             words = np.arange(word.range[0], word.range[1] + 1)
             members = words[np.searchsorted(changes, words, "right") % 2 == 1]
-            return Gate.of(gates.add(OneOf(field, tuple(members.tolist()))))
+            return SplitGate.of(gates.add(OneOf(field, tuple(members.tolist()))))
         gate = OFF
         for count, start in enumerate(changes):
             gate = gates.choose(gates.add(AtLeast(field, start)), gate, OFF if count % 2 else ON)

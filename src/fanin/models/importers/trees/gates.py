@@ -12,14 +12,14 @@ from fanin.circuit.graph import Node, Table
 from fanin.targets.families import Family
 
 
-class Gate(NamedTuple):
+class SplitGate(NamedTuple):
     """A function of a few bits of the circuit. It is no node yet, so it may still take in more."""
 
     pins: tuple[int, ...]
     entries: int
 
     @classmethod
-    def of(cls, node: int) -> Gate:
+    def of(cls, node: int) -> SplitGate:
         return cls((node,), 0b10)
 
     def over(self, pins: Sequence[int]) -> int:
@@ -28,7 +28,7 @@ class Gate(NamedTuple):
         return truth.compose(self.entries, [variables[pins.index(p)] for p in self.pins], len(pins))
 
 
-OFF, ON = Gate((), 0), Gate((), 1)
+OFF, ON = SplitGate((), 0), SplitGate((), 1)
 
 
 class Gates:
@@ -43,22 +43,22 @@ class Gates:
             self._made[node] = self.builder.add(node)
         return self._made[node]
 
-    def node(self, gate: Gate) -> int:
-        return gate.pins[0] if gate == Gate(gate.pins[:1], 0b10) else self.add(Table(*gate))
+    def node(self, gate: SplitGate) -> int:
+        return gate.pins[0] if gate == SplitGate(gate.pins[:1], 0b10) else self.add(Table(*gate))
 
-    def choose(self, select: int, off: Gate, on: Gate) -> Gate:
+    def choose(self, select: int, off: SplitGate, on: SplitGate) -> SplitGate:
         """`on` where the bit `select` is on, and otherwise `off`."""
         if off == on:
             return off
         while len(pins := sorted({select, *off.pins, *on.pins})) > self.family.fan_in:
             if len(off.pins) > len(on.pins):
-                off = Gate.of(self.node(off))
+                off = SplitGate.of(self.node(off))
             else:
-                on = Gate.of(self.node(on))
-        chosen = Gate.of(select).over(pins)
-        return Gate(tuple(pins), on.over(pins) & chosen | off.over(pins) & ~chosen)
+                on = SplitGate.of(self.node(on))
+        chosen = SplitGate.of(select).over(pins)
+        return SplitGate(tuple(pins), on.over(pins) & chosen | off.over(pins) & ~chosen)
 
-    def look_up(self, pins: Sequence[int], entries: Array) -> Gate:
+    def look_up(self, pins: Sequence[int], entries: Array) -> SplitGate:
         """Of any size. `pins[0]` is the lowest bit of the address among `entries`."""
         if entries.min() == entries.max():
             return ON if entries[0] else OFF
@@ -67,7 +67,7 @@ class Gates:
                 pins[-1], *(self.look_up(pins[:-1], e) for e in np.split(entries, 2))
             )
         packed = np.packbits(entries.astype(bool), bitorder="little").tobytes()
-        return Gate(tuple(pins), int.from_bytes(packed, "little"))
+        return SplitGate(tuple(pins), int.from_bytes(packed, "little"))
 
     def area_of_table(self, pins: int) -> float:
         """Roughly, among others on the same pins."""

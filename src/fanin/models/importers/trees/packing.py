@@ -13,7 +13,7 @@ import numpy as np
 from fanin._util.arrays import Array
 from fanin.models.importers.trees.comparators import Comparators
 from fanin.models.importers.trees.ensemble import LEAF, Tree
-from fanin.models.importers.trees.gates import OFF, ON, Gate, Gates
+from fanin.models.importers.trees.gates import OFF, ON, Gates, SplitGate
 
 # About what a counter spends on each bit that it adds.
 _LUTS_A_BIT = 0.6
@@ -22,7 +22,7 @@ _MOST_PARTNERS = 32
 
 
 @dataclass(frozen=True)
-class Term:
+class LeafTerm:
     """It adds row number `address` of `values` to the sums from `output` up. Pin 0 is lowest."""
 
     pins: tuple[int, ...]
@@ -40,9 +40,9 @@ class Term:
         bits = int(np.bitwise_count(np.bitwise_or.reduce(self.values)).sum())
         return bits * (gates.area_of_table(len(self.pins)) + _LUTS_A_BIT)
 
-    def plus(self, other: Term) -> Term:
+    def plus(self, other: LeafTerm) -> LeafTerm:
         pins = tuple(sorted({*self.pins, *other.pins}))
-        return Term(pins, self._over(pins) + other._over(pins), self.output)
+        return LeafTerm(pins, self._over(pins) + other._over(pins), self.output)
 
     def _over(self, pins: tuple[int, ...]) -> Array:
         addresses = np.arange(1 << len(pins))
@@ -61,7 +61,7 @@ def _size(branch: _Fork | int) -> int:
     return branch.leaves if isinstance(branch, _Fork) else 1
 
 
-def pack(tree: Tree, comparators: Comparators, gates: Gates) -> Term:
+def pack(tree: Tree, comparators: Comparators, gates: Gates) -> LeafTerm:
     """The cheapest of a few codes. The tree's leaves must be whole numbers."""
     values, kinds = np.unique(tree.values.astype(np.int64), axis=0, return_inverse=True)
     # The leaves of `root` are the numbers of the distinct values that rows can reach.
@@ -80,7 +80,7 @@ def pack(tree: Tree, comparators: Comparators, gates: Gates) -> Term:
     root = grow(0, {})
     first, values = len(gates.builder.nodes), values[list(reached)]
     codes = _codes(root, len(values), gates)
-    terms = (Term(tuple(pins), values[kinds], tree.output) for pins, kinds in codes)
+    terms = (LeafTerm(tuple(pins), values[kinds], tree.output) for pins, kinds in codes)
     return min(terms, key=lambda term: term.area(gates) + gates.area_below(term.pins, first))
 
 
@@ -97,7 +97,7 @@ def _codes(root: _Fork | int, kinds: int, gates: Gates) -> Iterator[tuple[list[i
             yield [gates.node(gates.look_up(pins, found >> p & 1)) for p in range(width)], numbers
 
 
-def _bit_of_kind(branch: _Fork | int, place: int, gates: Gates) -> Gate:
+def _bit_of_kind(branch: _Fork | int, place: int, gates: Gates) -> SplitGate:
     if not isinstance(branch, _Fork):
         return ON if branch >> place & 1 else OFF
     sides = (_bit_of_kind(side, place, gates) for side in (branch.off, branch.on))
@@ -115,7 +115,7 @@ def _halving(root: _Fork | int, bits: int, gates: Gates) -> tuple[list[int], Arr
     pins: list[int] = []
     while any(len(span) > 1 for span in spans):
         most = 1 << bits - len(pins) - 1
-        questions: list[Gate | None] = []
+        questions: list[SplitGate | None] = []
         halves: list[range] = []
         for span in spans:
             cuts = span[max(len(span) - most, 1) : most + 1]
@@ -138,7 +138,9 @@ def _in_order(branch: _Fork | int, depth: int = 0) -> tuple[list[int], list[int]
     return off[0] + on[0], [*off[1], depth, *on[1]]
 
 
-def _is_past(branch: _Fork | int, first: int, span: range, cut: int, gates: Gates) -> Gate | None:
+def _is_past(
+    branch: _Fork | int, first: int, span: range, cut: int, gates: Gates
+) -> SplitGate | None:
     """Whether a leaf of `span` is number `cut` or later. The branch's leaves start at `first`."""
     low, high = max(first, span.start), min(first + _size(branch), span.stop)
     if not low < cut < high:
@@ -149,14 +151,16 @@ def _is_past(branch: _Fork | int, first: int, span: range, cut: int, gates: Gate
     return _either(branch.select, off, on, gates)
 
 
-def _either(select: int, off: Gate | None, on: Gate | None, gates: Gates) -> Gate | None:
+def _either(
+    select: int, off: SplitGate | None, on: SplitGate | None, gates: Gates
+) -> SplitGate | None:
     """None stands for a side that cannot happen, or does not matter."""
     return gates.choose(select, off, on) if off and on else off or on
 
 
-def joined(terms: Sequence[Term], gates: Gates) -> list[Term]:
+def joined(terms: Sequence[LeafTerm], gates: Gates) -> list[LeafTerm]:
     """Small trees are added up beforehand, as far as their codes fit one LUT together."""
-    groups: dict[int, list[Term]] = {}
+    groups: dict[int, list[LeafTerm]] = {}
     for term in sorted(terms, key=lambda term: -int(term.values.max())):
         own = groups.setdefault(term.output, [])
         for place in range(max(len(own) - _MOST_PARTNERS, 0), len(own)):
