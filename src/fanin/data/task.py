@@ -160,7 +160,10 @@ class Several:
 
     def for_validation(self, rows: Rows, training: Rows) -> Rows:
         for index, task in enumerate(self.tasks):
-            task.for_validation(self.rows_of(rows, index), self.rows_of(training, index))
+            try:
+                task.for_validation(self.rows_of(rows, index), self.rows_of(training, index))
+            except FaninError as error:
+                raise FaninError(f"For {self.names[index]!r}: {error}") from error
         return rows
 
     def rows_of(self, rows: Rows, index: int) -> Rows:

@@ -123,6 +123,7 @@ def _output_fields(model: Model) -> list[OutputField]:
             name=name,
             lsb=sum(widths[:index]),
             width=widths[index],
+            signed=isinstance(part, Quantity),
             frac_bits=part.frac_bits if isinstance(part, Quantity) else 0,
             classes=list(part.task.classes) or None,
         )

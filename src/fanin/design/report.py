@@ -209,6 +209,7 @@ class OutputField(_Part):
     name: str
     lsb: int
     width: int
+    signed: bool
     frac_bits: int
     classes: list[Label] | None = None
 

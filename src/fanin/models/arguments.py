@@ -73,7 +73,7 @@ class Targets:
 def columns_of(y: Any) -> list[pd.Series[Any]]:
     """The named columns of a y that has several. Otherwise none."""
     if (frame := as_pandas(y)) is None:
-        frame = pd.DataFrame(cells if (cells := np.asarray(y)).ndim == 2 else None)
+        frame = pd.DataFrame(cells if (cells := np.asarray(y)).ndim == 2 else None).infer_objects()
     named = [
         c.rename(n if isinstance(n, str) else f"y{i}") for i, (n, c) in enumerate(frame.items())
     ]

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from fanin._util.arrays import Array
@@ -174,6 +174,8 @@ class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc
         """The share of rows in which every output is right."""
         if (answers := self.predict(X)).ndim == 1:
             return float(accuracy_score(y, answers, sample_weight=sample_weight))
+        if np.shape(y) != answers.shape:
+            raise FaninError(f"y must have a column for each output: the shape {answers.shape}.")
         return float(np.average((answers == np.asarray(y)).all(axis=1), weights=sample_weight))
 
     def _sums(self, X: Any) -> list[tuple[Classes, Array]]:
@@ -186,6 +188,12 @@ class CircuitClassifier(ClassifierMixin, CircuitEstimator):  # type: ignore[misc
 class CircuitRegressor(RegressorMixin, CircuitEstimator):  # type: ignore[misc]
     def predict(self, X: Any, keep_going: bool = False) -> Array:
         return self._run(X, self._answers, keep_going)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared; of several outputs, the mean."""
+        if hasattr(self, "classes_"):
+            raise FaninError("Its outputs are numbers and classes. Score each column of predict.")
+        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
 
 CIRCUIT_ESTIMATORS = {"classify": CircuitClassifier, "regress": CircuitRegressor}

@@ -437,3 +437,18 @@ def test_a_random_graph_is_refused_or_gives_what_onnxruntime_gives():
         seen.update({node.op_type for node in model.graph.node})
     assert 0.4 * count < converted < 0.9 * count
     assert len(seen) == 21 and min(seen.values()) >= 3, seen
+
+
+@pytest.mark.parametrize("zipmap", [False, True])
+@pytest.mark.parametrize("names", [["no", "yes"], [3, 5, 9], None])
+def test_linear_models_from_skl2onnx(names, zipmap):
+    from skl2onnx import to_onnx
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    x = np.random.default_rng(0).normal(size=(80, 4)).astype(np.float32)
+    y = np.array(names)[x[:, : len(names)].argmax(axis=1)] if names else x[:, 0] + 3
+    model = (LogisticRegression() if names else Ridge()).fit(x, y)
+    ours = fanin.convert(to_onnx(model, x[:1], options={"zipmap": zipmap} if names else None))
+    ask = "predict_proba" if names else "predict"
+    assert np.allclose(getattr(ours, ask)(x), getattr(model, ask)(x), atol=1e-5)
+    assert not names or np.array_equal(ours.predict(x), model.predict(x))

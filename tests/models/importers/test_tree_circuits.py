@@ -241,3 +241,21 @@ def test_categories_need_not_be_ascii():
     assert np.array_equal(
         fanin.convert(model, data=accented).predict(accented), model.predict(accented)
     )
+
+
+def test_a_category_may_be_named_like_a_gap():
+    rows = X[["size"]].apply(lambda column: column.cat.rename_categories(["NA", "m", "l"])).dropna()
+    model = model_of("xgboost", False).fit(rows, rows["size"].cat.codes * 1.0)
+    assert np.allclose(
+        fanin.convert(model, data=rows).predict(rows), model.predict(rows), atol=1e-2
+    )
+    with pytest.raises(FaninError, match="Rename the category"):
+        fanin.convert(model, data=rows.mask(np.arange(len(rows))[:, None] == 0))
+
+
+def test_the_values_beside_a_marker_are_no_gaps():
+    x = np.random.default_rng(0).normal(size=(400, 1))
+    x[::9] = -999
+    model = model_of("xgboost", False).set_params(missing=-999).fit(x, np.abs(x[:, 0]).clip(0, 4))
+    ours = fanin.convert(model, data=x, formats={"x0": "s40.26"})
+    assert np.allclose(ours.predict(x), model.predict(x), atol=1e-2)

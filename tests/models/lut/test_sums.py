@@ -12,6 +12,7 @@ from fanin.circuit.evaluate import Evaluator
 from fanin.circuit.model import input_nodes
 from fanin.data.fields import Field, Format
 from fanin.data.port import Port
+from fanin.models.lut.schedule import Schedule
 from fanin.models.lut.sums.rounding import RealSum
 from fanin.models.lut.sums.word_sum import Term, WordSum
 
@@ -83,3 +84,22 @@ def test_sums_that_do_not_pay_leave_no_trace(monkeypatch):
     fitted = fanin.TableClassifier(80, effort="quick", random_state=0).fit(x, y)
     monkeypatch.setattr("fanin.models.lut.sums.trial._MOST_COLUMNS", 0)
     assert fitted.model_ == fanin.TableClassifier(**fitted.get_params()).fit(x, y).model_
+
+
+def test_a_wild_reading_does_not_turn_the_sum():
+    x, along, _ = correlated(1500, 8)
+    x[5, 0] += 50 * x[:, 0].std()
+    model = fanin.TableRegressor(effort="quick", random_state=0).fit(x[:800], along[:800, 0])
+    assert model.score(x[800:], along[800:, 0]) > 0.995
+
+
+def test_last_passes_that_do_harm_are_undone(monkeypatch):
+    def ruin(_, trainer, rows, explore):
+        trainer.load(rows)
+        trainer.network.voting.entries[:] = 0
+
+    monkeypatch.setattr(Schedule, "finish", ruin)
+    monkeypatch.setattr("fanin.models.lut.trainer._MOST_REPAIRS", 0)
+    x = np.random.default_rng(0).integers(16, size=(600, 3))
+    model = fanin.TableClassifier(40, effort="quick", random_state=0).fit(x, x[:, 0] > 6)
+    assert model.score(x, x[:, 0] > 6) == model.held_out_score_ == 1

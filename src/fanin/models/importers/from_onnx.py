@@ -115,7 +115,9 @@ def _run(graph: OnnxGraph, given: RowTensor) -> list[RowTensor]:
             raise node.refusal("computes with a tensor's size", "Write that size as a constant")
         else:
             graph.check(node)
-            values[node.proto.output[0]] = _applied(node, operands)
+            # A linear classifier gives its class and its scores, which mean the same here.
+            ends = node.proto.output[: 1 + node.kind.endswith("Classifier")]
+            values |= dict.fromkeys(ends, _applied(node, operands))
     return [values[name] for name in graph.outputs if isinstance(values[name], RowTensor)]
 
 

@@ -240,11 +240,38 @@ def _pick_labels(node: OnnxNode, rows: RowTensor, names: Array) -> RowTensor:
 
 def _zip_map(node: OnnxNode, rows: RowTensor) -> RowTensor:
     _check_over_classes(node, rows, -1)
+    return replace(rows, ending=rows.ending or "ZipMap", labels=_labels(node, rows))
+
+
+def _labels(node: OnnxNode, rows: RowTensor) -> tuple[Label, ...]:
     texts = [text.decode() for text in node.get("classlabels_strings", ())]
-    labels = tuple(texts or node.get("classlabels_int64s", ()))
+    labels = tuple(texts or node.get("classlabels_int64s") or node.get("classlabels_ints", ()))
     if len(labels) != rows.width:
         raise ValueError(f"it has {len(labels)} labels for {rows.width} classes")
-    return replace(rows, ending=rows.ending or "ZipMap", labels=labels)
+    return labels
+
+
+def _linear(node: OnnxNode, rows: RowTensor) -> RowTensor:
+    """A linear model's values, or its classes' scores."""
+    weights = _numbers(node, node.get("coefficients")).reshape(-1, rows.width).T
+    bias, after = _numbers(node, node.get("intercepts", 0)), node.get("post_transform", b"NONE")
+    classifies = node.kind.endswith("Classifier")
+    if after == b"LOGISTIC" and classifies and weights.shape[1] == 2:
+        # Each is the other's negative, and a softmax counts their whole difference.
+        weights, bias = weights / 2, bias / 2
+    elif after not in (b"NONE", b"SOFTMAX" * classifies):
+        raise node.refusal(f"ends in {after.decode()}", "Train a multinomial or a plain model")
+    shape = rows.span(0) // rows.width, weights.shape[1]
+    rows = rows.then(LayerBuilder.multiply, weights, shape=shape, element_type=TensorProto.FLOAT)
+    rows = rows.then(LayerBuilder.rescale, 1.0, np.resize(bias, rows.width))
+    return replace(rows, ending="Softmax", labels=_labels(node, rows)) if classifies else rows
+
+
+def _normalizer(node: OnnxNode, rows: RowTensor) -> RowTensor:
+    """Probabilities add up to 1 already."""
+    if rows.ending != "Softmax" or node.get("norm") != b"L1":
+        raise node.refusal("is no dense layer", _PLAIN)
+    return rows
 
 
 def _cast(node: OnnxNode, rows: RowTensor) -> RowTensor:
@@ -300,6 +327,7 @@ _COMPUTING: dict[str, Callable[..., RowTensor]] = {
     **dict.fromkeys(("Add", "Sub", "Mul", "Div"), _arithmetic),
     "BatchNormalization": _batch_normalization,
     "ai.onnx.ml.Scaler": _scaler,
+    **dict.fromkeys(("ai.onnx.ml.LinearClassifier", "ai.onnx.ml.LinearRegressor"), _linear),
     **dict.fromkeys(_ACTIVATIONS, _activation),
     "LeakyRelu": _leaky_relu,
     "Clip": _clip,
@@ -311,6 +339,7 @@ OPERATORS: dict[str, Callable[..., RowTensor]] = {
     "ArgMax": _arg_max,
     "ai.onnx.ml.ArrayFeatureExtractor": _pick_labels,
     "ai.onnx.ml.ZipMap": _zip_map,
+    "ai.onnx.ml.Normalizer": _normalizer,
     "Identity": lambda node, rows: rows,
     "Cast": _cast,
     "Dropout": _dropout,

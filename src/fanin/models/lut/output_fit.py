@@ -1,5 +1,6 @@
 """Training the network of one output: first without the held-out rows, and then with them."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,6 +72,11 @@ class OutputFit:
         trainer.problem = replace(trainer.problem, beside=beside or trainer.problem.beside)
         sample = parts.rows[:_JUDGED_ROWS]
         held_out, tolerated = None, 1.1 * validate(trainer, sample).loss + 1e-3
+        before = deepcopy(trainer.network), trainer.problem
+
+        def harm() -> float:
+            return validate(trainer, sample).loss - tolerated
+
         # A threshold holds only for this very network, so no refit follows one. Nor is the loss
         # that it adds any harm to repair.
         if limit:
@@ -79,9 +85,13 @@ class OutputFit:
             if self.examples.validation is None:
                 held_out = parts.scores(self._deliver().model.predict_words)
             self._schedule.finish(trainer, parts.rows, explore=parts.copies > MANY_COPIES)
-        fitted = trainer.meet_budget(
-            self._deliver, lambda: validate(trainer, sample).loss - tolerated
-        )
+        fitted = trainer.meet_budget(self._deliver, harm)
+        if (left := harm()) > 0:
+            # The last passes have lost what the held-out score was earned with.
+            trainer.network, trainer.problem = before
+            trainer.load(sample)
+            earlier = trainer.meet_budget(self._deliver, harm)
+            fitted = earlier if harm() < left else fitted
         trainer.unload()
         facts, taught = fitted.facts, self._schedule.teacher_factory is not None
         facts.budget = None if options.luts is None else int(options.luts)

@@ -121,7 +121,7 @@ def bind(
         if index not in stated and why_not_an_input(data, index)
     }
     port = infer_port(data, {**kept, **formats}, {**ignore, **others}, categories).port
-    features = features_of(trees, port, places)
+    features = features_of(trees, port, data, places)
     marks, values = landmarks_of(trees, features), InputRows(port, data).values()
     free = [
         column

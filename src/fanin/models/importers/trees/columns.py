@@ -8,9 +8,9 @@ import numpy as np
 
 from fanin._util.arrays import Array
 from fanin._util.errors import FaninError, listing
-from fanin.data.dataset import Dataset, cell_text
+from fanin.data.dataset import Dataset, as_text, cell_text
 from fanin.data.labels import Label, match_words
-from fanin.data.numbers import parse
+from fanin.data.numbers import is_missing, parse
 from fanin.data.port import Port
 from fanin.data.spelling import Spellings
 from fanin.models.importers.trees.ensemble import Ensemble
@@ -49,6 +49,8 @@ class Feature:
     # Of a column of categories: the field's values in rising order, and the code of each.
     values: Array | None = None
     codes: Array | None = None
+    # What the flag stands for: a gap, or the code of a category with a name such as "NA".
+    flagged: float = np.nan
 
     def coded(self, values: Array) -> Array:
         """A category that the trees never saw counts as missing."""
@@ -64,11 +66,11 @@ def tree_rows(features: Sequence[Feature], values: Array) -> Array:
     for column, feature in enumerate(features):
         rows[:, column] = feature.coded(values[:, feature.field])
         if feature.flag is not None:
-            rows[values[:, feature.flag] != 0, column] = np.nan
+            rows[values[:, feature.flag] != 0, column] = feature.flagged
     return rows
 
 
-def features_of(trees: Ensemble, port: Port, places: Sequence[int]) -> list[Feature]:
+def features_of(trees: Ensemble, port: Port, data: Dataset, places: Sequence[int]) -> list[Feature]:
     """`places` are those that `find_columns` gave."""
     at = {position: index for index, position in enumerate(port.positions)}
     fields, features = [at[place] for place in places], []
@@ -77,8 +79,22 @@ def features_of(trees: Ensemble, port: Port, places: Sequence[int]) -> list[Feat
     for column, index in enumerate(fields):
         name, own = port.fields[index].name, words[column]
         coding = _coding(name, own, known.get(column)) if column in used else ()
-        features.append(Feature(index, port.flags.get(index), *coding))
+        values, codes = coding or (None, None)
+        flagged = _gap_code(data, places[column], known.get(column, ())) if coding else np.nan
+        features.append(Feature(index, port.flags.get(index), values, codes, flagged))
     return features
+
+
+def _gap_code(data: Dataset, place: int, known: Sequence[Label]) -> float:
+    """The port has one flag for every spelling of a gap, even those that the trees know by name."""
+    codes = {cell_text(label).strip(): float(code) for code, label in enumerate(known)}
+    gaps = list(filter(is_missing, as_text(data.column(place)).values))
+    if len(gaps) > 1 and codes.keys() & set(gaps):
+        raise FaninError(
+            f"In column {data.names[place]!r} the trees tell {listing(gaps)} apart, but all are "
+            "read as missing. Rename the category, and train them again."
+        )
+    return codes.get(gaps[0], np.nan) if gaps else np.nan
 
 
 def _categories(

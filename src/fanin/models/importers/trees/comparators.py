@@ -13,7 +13,7 @@ class Comparators:
         self._binding, self._gates = binding, gates
         # For each column: what the trees see in each run of its words, and then for a gap.
         self._values = [
-            np.append(feature.coded(runs.values), np.nan)
+            np.append(feature.coded(runs.values), feature.flagged)
             for feature, runs in zip(binding.features, binding.runs, strict=True)
         ]
 

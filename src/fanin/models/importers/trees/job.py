@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from fanin._util import progress
 from fanin._util.arrays import Array
+from fanin._util.errors import FaninError
 from fanin.circuit.model import Classes
 from fanin.data.files.labelled import read_labelled
 from fanin.data.input_rows import InputRows
@@ -31,6 +33,11 @@ def trees_as_estimator(
     trees: Ensemble, X: Any, bits: int | None, room: Room, formats: Mapping[str, str]
 ) -> CircuitClassifier | CircuitRegressor:
     check_exact(trees, bits)
+    if issparse(X):
+        raise FaninError(
+            "The data is sparse. Give it dense, here and to the circuit: with NaN where an entry "
+            "is absent for XGBoost, which takes those as missing, and with 0 for the others."
+        )
     data = as_dataset(X, least_rows=1)
     plan = bind(trees, data, formats, {})
     binding = plan.binding

@@ -69,7 +69,9 @@ class Runs:
         word = field.format
         marked = words_of(np.append(marks.bounds, marks.points), word)
         starts = np.unique(np.concatenate([word.range[:1], marked, marked + 1]).clip(*word.range))
-        values = np.array([_plainest(int(start), word.frac_bits) for start in starts])
+        # From the middle, since the words beside a marker round to it as a float32.
+        middles = (starts + np.append(starts[1:] - 1, word.range[1])) // 2
+        values = np.array([_plainest(int(middle), word.frac_bits) for middle in middles])
         # A threshold may fall within a word. That word then goes the way of most of its rows.
         for known in (marks.points, seen):
             words = words_of(known, word)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fanin._util.arrays import Array
+from fanin.data.outliers import fences
 from fanin.data.rows import Rows
 from fanin.mapping.area import votes_area
 from fanin.models.lut.candidates import list_candidates
@@ -19,6 +20,8 @@ from fanin.models.lut.sums.word_sum import Term, WordSum, filled
 # Rows times columns for a linear model, and rows for one with hidden units.
 _LINEAR_CELLS, _HIDDEN_ROWS = 2**19, 3000
 _HIDDEN = (1, 2, 4, 8)
+# A value is wild beyond a gap of so many times the span of the others.
+_WILD = 1.5
 # Sums are tried if the model in floats has at most so many times the loss of tables alone.
 _LINEAR_HOPE, _LINEAR_HOPE_OF_NUMBERS, _HIDDEN_HOPE = 1.25, 5.0, 1.0
 # A LUT of sums must save this share of the loss, over the budget; and all may take this share of
@@ -44,6 +47,11 @@ class Offers:
             for index, field in enumerate(port.fields)
             if len(field.categories or ()) <= 2 and np.ptp(rows.words[:, index])
         }
+        # One wild reading would turn a whole sum towards itself.
+        tame = np.ones(len(rows), bool)
+        for column in self._words(rows).T:
+            tame &= column == np.clip(column, *fences(column, _WILD))
+        self._rows = rows = rows[tame] if tame.mean() > 0.9 else rows
         words = self._words(rows)
         self._centre, self._spread = words.mean(axis=0), words.std(axis=0) + 1e-9
         target = plain.objective.targets(rows)

@@ -9,7 +9,7 @@ from fanin.models.lut.sums.offers import Offers
 from fanin.models.lut.trainer import Trainer
 from fanin.models.lut.validation import validate
 
-_MOST_COLUMNS, _FEWEST_HELD_OUT = 256, 20
+_MOST_COLUMNS, _FEWEST_HELD_OUT, _LUTS_TO_TRY = 256, 20, 300
 # The most mistakes that sums may make, as a share of those without. Strange runs or groups flatter
 # a smooth model, whose loss is lower there just because it is less sure.
 _MISTAKES, _MISTAKES_ON_STRANGERS = 1.1, 0.9
@@ -24,6 +24,9 @@ def try_sums(schedule: Schedule, trainer: Trainer, strangers: bool) -> tuple[Sch
     # With random numbers of its own, a trial that fails leaves no trace.
     rng, plain = schedule.rng.spawn(1)[0], validate(trainer, held)
 
+    if options.luts is None:
+        # Tables alone stopped growing, which says nothing of sums.
+        budget = max(budget, schedule.problem.least_area + _LUTS_TO_TRY)
     with progress.step("Trying sums of columns"):
         offers = Offers(schedule.problem, schedule.train, held, budget, plain.loss)
         problems = [*offers.direct(), *(() if options.effort == "quick" else offers.compared(rng))]
