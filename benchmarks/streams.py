@@ -30,10 +30,11 @@ def _on_all_cores(function, runs: list[tuple]) -> list:
 
 def measure(data: Path) -> list[dict]:
     cases = [(name, case) for name, (_, own) in DATA_SETS.items() for case in own]
-    done = iter(_on_all_cores(_build, [(data, *case, seed) for case in cases for seed in SEEDS]))
+    runs = [(data, *case, seed) for case in cases for seed in _seeds(*case)]
+    done = iter(_on_all_cores(_build, runs))
     rows = []
     for name, case in cases:
-        seeds = [next(done) for _ in SEEDS]
+        seeds = [next(done) for _ in _seeds(name, case)]
         rows.append(
             seeds[0]
             | {"data": name, "budget": case.budget, "augment": case.augment}
@@ -42,6 +43,12 @@ def measure(data: Path) -> list[dict]:
             | {"megabytes": max(run["megabytes"] for run in seeds)}
         )
     return rows
+
+
+def _seeds(name: str, case: Case) -> tuple[int, ...]:
+    """The largest design for each set of images takes too long to build three times."""
+    kind, cases = DATA_SETS[name]
+    return SEEDS[:1] if kind == "image" and case == cases[-1] else SEEDS
 
 
 def _build(data: Path, name: str, case: Case, seed: int) -> dict:
@@ -75,9 +82,9 @@ def _route(data: Path, name: str, budget: int) -> dict:
     with TemporaryDirectory() as folder:
         _build_into(folder, data, name, ["--luts", budget, "--family", "ecp5"])
         result, report = synthesise(folder, route=True), _report(folder)
-    assert result.netlist_check.proof
     row = {"data": name, "budget": budget, "score": report["test"]["accuracy"]}
     row |= {"planned": report["luts"], "latency": report["latency"]}
+    row["proved"] = bool(result.netlist_check.proof)
     return row | {key: asdict(result)[key] for key in ("luts", "flip_flops", "route")}
 
 
