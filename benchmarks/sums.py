@@ -1,6 +1,7 @@
 """Smooth functions with several outputs, and slanted boundaries beside logistic regression."""
 
 import json
+import warnings
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -78,6 +79,7 @@ def _linear(columns: int, classes: int, rows: int, spread: float, seed: int) -> 
     x = x * rng.uniform(0.1, 50, columns) + rng.normal(0, 20, columns)
     ours = TableClassifier(LINEAR_LUTS, random_state=seed, n_jobs=1)
     theirs = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
-    fanin, peer = (m.fit(x[:rows], y[:rows]).score(x[rows:], y[rows:]) for m in (ours, theirs))
+    with warnings.catch_warnings(action="ignore"):
+        fanin, peer = (m.fit(x[:rows], y[:rows]).score(x[rows:], y[rows:]) for m in (ours, theirs))
     case = {"columns": columns, "classes": classes, "rows": rows}
     return case | {"fanin": fanin, "peer": peer, "luts": ours.luts_}

@@ -110,7 +110,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--label", "soil", "--label", "label"], "--label is given more than once"),
+        (["--task", "classify", "--task", "regress"], "--task is given more than once"),
         (["--luts=40", "--luts", 50], "--luts is given more than once"),
         (["--verify", "--no-verify"], "more than once"),
         (["--format", "depth=s8", "--format", "depth=s9"], "two formats"),

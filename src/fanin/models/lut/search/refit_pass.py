@@ -26,8 +26,8 @@ _OVERSAMPLE, _FEWEST_ROWS = 2, 1500
 # Once a shared table has readers it finds more, so it is let in at this share of the price.
 _DISCOUNT = 0.3
 # Both blocks of a pair see the same error, so each is to mend only a share of it. With few blocks
-# that would slow learning down, and there is little time to save.
-_SHARE_OF_A_PAIR, _BLOCKS_TO_PAIR = 0.7, 8
+# or rows that would slow learning down, and there is little time to save.
+_SHARE_OF_A_PAIR, _BLOCKS_TO_PAIR, _ROWS_TO_PAIR = 0.7, 8, 2**14
 
 # The tables to refit, and on what terms.
 type _Job = tuple[Array, Prices, Search]
@@ -66,7 +66,11 @@ class RefitPass:
         for unit in np.unique(voting.unit):
             tables = np.flatnonzero(voting.unit == unit)
             queues.append(np.array_split(tables, -(-len(tables) // block)))
-        if len(queues) == 1 and len(queues[0]) >= _BLOCKS_TO_PAIR:
+        if (
+            len(queues) == 1
+            and len(queues[0]) >= _BLOCKS_TO_PAIR
+            and len(loss.weight) >= _ROWS_TO_PAIR
+        ):
             self._refit_in_pairs(loss, queues[0])
             return
         for layer in zip_longest(*queues):
