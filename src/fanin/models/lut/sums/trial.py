@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from fanin._util import progress
+from fanin.data.metrics import independent_rows
 from fanin.models.lut.schedule import SCREENING_MARGIN, Schedule
 from fanin.models.lut.sums.offers import Offers
 from fanin.models.lut.trainer import Trainer
@@ -40,4 +41,8 @@ def try_sums(schedule: Schedule, trainer: Trainer, strangers: bool) -> tuple[Sch
     found = validate(with_sums := rival.train_network(budget), held)
     allowed = (_MISTAKES_ON_STRANGERS if strangers else _MISTAKES) * plain.mistakes
     pays = found.clearly_beats(plain) and found.mistakes <= allowed
+    if pays and strangers:
+        # Neighbours say little more than one of them does.
+        gains = plain.losses - found.losses
+        pays = gains.mean() > 2 * gains.std() / math.sqrt(independent_rows(gains))
     return (rival, with_sums) if pays else (schedule, trainer)
