@@ -4,16 +4,15 @@ import math
 from dataclasses import replace
 
 from fanin._util import progress
-from fanin.data.metrics import independent_rows
 from fanin.models.lut.schedule import SCREENING_MARGIN, Schedule
 from fanin.models.lut.sums.offers import Offers
 from fanin.models.lut.trainer import Trainer
 from fanin.models.lut.validation import validate
 
 _MOST_COLUMNS, _FEWEST_HELD_OUT, _LUTS_TO_TRY = 256, 20, 300
-# The most mistakes that sums may make, as a share of those without. Strange runs or groups flatter
-# a smooth model, whose loss is lower there just because it is less sure.
-_MISTAKES, _MISTAKES_ON_STRANGERS = 1.1, 0.9
+# The most that sums may have of the mistakes and of the loss of tables alone. Strange runs or groups
+# flatter a smooth model, and are few, so there only a large gain counts.
+_MOST, _MOST_ON_STRANGERS = (1.1, 1.0), (0.9, 0.8)
 
 
 def try_sums(schedule: Schedule, trainer: Trainer, strangers: bool) -> tuple[Schedule, Trainer]:
@@ -39,10 +38,7 @@ def try_sums(schedule: Schedule, trainer: Trainer, strangers: bool) -> tuple[Sch
         return schedule, trainer
     rival = rivals[losses.index(min(losses))]
     found = validate(with_sums := rival.train_network(budget), held)
-    allowed = (_MISTAKES_ON_STRANGERS if strangers else _MISTAKES) * plain.mistakes
-    pays = found.clearly_beats(plain) and found.mistakes <= allowed
-    if pays and strangers:
-        # Neighbours say little more than one of them does.
-        gains = plain.losses - found.losses
-        pays = gains.mean() > 2 * gains.std() / math.sqrt(independent_rows(gains))
+    mistakes, loss = _MOST_ON_STRANGERS if strangers else _MOST
+    enough = found.mistakes <= mistakes * plain.mistakes and found.loss <= loss * plain.loss
+    pays = enough and found.clearly_beats(plain)
     return (rival, with_sums) if pays else (schedule, trainer)
