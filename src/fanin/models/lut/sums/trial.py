@@ -10,8 +10,8 @@ from fanin.models.lut.trainer import Trainer
 from fanin.models.lut.validation import validate
 
 _MOST_COLUMNS, _FEWEST_HELD_OUT, _LUTS_TO_TRY = 256, 20, 300
-# The most that sums may have of the mistakes and of the loss of tables alone. Strange runs or groups
-# flatter a smooth model, and are few, so there only a large gain counts.
+# The most that sums may have of the mistakes and of the loss of tables alone. Strange runs or
+# groups flatter a smooth model, and are few, so there only a large gain counts.
 _MOST, _MOST_ON_STRANGERS = (1.1, 1.0), (0.9, 0.8)
 
 
