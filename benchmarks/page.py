@@ -88,7 +88,7 @@ def _plot(rows: list[dict], all_peers: list[tuple], names: tuple[str, ...]) -> b
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     panels = figure.subplots(1, 3, width_ratios=(1.6, 1, 1))
     for axes, data in zip(panels, names, strict=True):
-        for augment, style, label in ((False, "o-", "fanin"), (True, "D-", "fanin --augment")):
+        for augment, style, label in ((False, "C0o-", "fanin"), (True, "C1D-", "fanin --augment")):
             if ours := [r for r in rows if r["data"] == data and r["augment"] == augment]:
                 points = [max(r["luts"]) for r in ours], [100 * r["score"] for r in ours]
                 axes.plot(*points, style, label=label)
@@ -101,7 +101,9 @@ def _plot(rows: list[dict], all_peers: list[tuple], names: tuple[str, ...]) -> b
             label="others (quoted)",
         )
         for _, tool, score, luts, _ in peers:
-            look = {"xytext": (0, -12), "textcoords": "offset points", "ha": "center", "size": 8}
+            # FPGN stands right above DWN.
+            up = 6 if tool == "FPGN" else -12
+            look = {"xytext": (0, up), "textcoords": "offset points", "ha": "center", "size": 8}
             axes.annotate(tool, (luts, 100 * score), color="0.35", **look)
         axes.set(title=TITLES.get(data, data), xscale="log", xlabel="LUTs")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
