@@ -39,6 +39,8 @@ class Neighbours:
 
     def cheapened(self, candidates: Candidates) -> Candidates:
         """What another output has bought is free."""
+        if not self.circuits:
+            return candidates
         bought = {
             node
             for circuit in self.circuits.values()
